@@ -1,0 +1,1 @@
+"""Running: sources, media, detectors, back ends, the case file and reports."""

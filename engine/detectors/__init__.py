@@ -1,0 +1,1 @@
+"""One way of turning pixels into boxes a file."""

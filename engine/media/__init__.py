@@ -1,0 +1,1 @@
+"""One family of picture formats a file."""

@@ -1,0 +1,47 @@
+"""How faces are looked for, as the user asked."""
+
+from numbers import Integral, Real
+
+import msgspec
+
+from facesieve.export.errors import ConfigError
+
+BACKENDS = ("openvino", "onnxruntime", "tensorrt")
+PRECISIONS = ("fp32", "fp16", "int8")
+DEFAULT_MAX_SIDE = 640
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    """None means the default. `recipe.prepare` settles the defaults."""
+
+    detector: str | None = None
+    threshold: float | None = None
+    max_side: int | None = None
+    resize: float | None = None  # percent
+    single_pass: bool = False
+    thorough: bool = False
+    backend: str | None = None
+    precision: str | None = None
+    options: dict[str, str | float] = {}  # the detector's own settings
+
+    def __post_init__(self) -> None:
+        _check_range("threshold", self.threshold, Real, 0, 1)
+        _check_range("max_side", self.max_side, Integral, 32, 8192)
+        _check_range("resize", self.resize, Real, 1, 400)
+        _check_choice("backend", self.backend, BACKENDS)
+        _check_choice("precision", self.precision, PRECISIONS)
+        if self.max_side is not None and self.resize is not None:
+            raise ConfigError("give max_side or resize, not both")
+        if self.thorough and (self.single_pass or self.resize is not None):
+            raise ConfigError("thorough cannot be combined with single_pass or resize")
+
+
+def _check_range(name: str, value: float | None, kind: type, low: float, high: float) -> None:
+    if value is not None and not (isinstance(value, kind) and low <= value <= high):
+        number = "a whole number" if kind is Integral else "a number"
+        raise ConfigError(f"{name} must be {number} from {low} to {high}, not {value!r}")
+
+
+def _check_choice(name: str, value: str | None, choices: tuple[str, ...]) -> None:
+    if value is not None and value not in choices:
+        raise ConfigError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

@@ -1,0 +1,1 @@
+"""Preparing: model cards, the weights store, ONNX graphs and INT8."""

@@ -1,0 +1,34 @@
+"""Batch face detection for digital-forensics labs."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+# Both runtimes report their use unless these are set before they are imported.
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+__version__ = "0.1.0"
+__all__ = ["ConfigError", "Face", "FacesieveError", "Record", "RunError", "Scanner"]
+
+if TYPE_CHECKING:
+    from facesieve.engine.face import Face
+    from facesieve.engine.record import Record
+    from facesieve.export.errors import ConfigError, FacesieveError, RunError
+    from facesieve.scanner import Scanner
+
+# Public names load on first use, so that `facesieve --help` and workers start quickly.
+_HOMES = {
+    "ConfigError": "export.errors",
+    "Face": "engine.face",
+    "FacesieveError": "export.errors",
+    "Record": "engine.record",
+    "RunError": "export.errors",
+    "Scanner": "scanner",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'facesieve' has no attribute {name!r}")
+    return getattr(import_module(f"facesieve.{_HOMES[name]}"), name)

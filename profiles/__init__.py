@@ -1,0 +1,1 @@
+"""Predicting: hardware targets, regression models and the planner."""
