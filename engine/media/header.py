@@ -1,0 +1,11 @@
+"""What a media file says about itself."""
+
+from typing import NamedTuple
+
+
+class Header(NamedTuple):
+    width: int  # as a viewer shows it
+    height: int
+    progressive: bool = False  # a progressive JPEG, which is slower to decode
+    frames: int = 1  # pages, or all the frames of a video or animation
+    duration_s: float | None = None  # None for stills, and for video that does not state it

@@ -1,0 +1,97 @@
+"""Pictures and video: recognised by content, and decoded near the size that is needed.
+
+This module is light. Each family's decoder lives in `media/`, and is imported on first use.
+"""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, BinaryIO, Protocol, cast
+
+from facesieve.engine.media.header import Header
+from facesieve.engine.media.signatures import HEAD_BYTES, sniff
+from facesieve.engine.problems import EvidenceError
+
+if TYPE_CHECKING:
+    from facesieve.engine.frame import Frame, ScaleNeeded
+
+__all__ = ["DEFAULT_FPS", "HEAD_BYTES", "Header", "frames", "probe", "read_picture", "sniff"]
+
+DEFAULT_FPS = 1.0
+
+# The module of `media/` that decodes each format.
+_FAMILIES = {"jpeg": "jpeg", "png": "bitmap"}
+
+
+class _Decoder(Protocol):
+    def frames(
+        self, format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float
+    ) -> Iterator[Frame]: ...
+
+    def probe(self, format: str, stream: BinaryIO) -> Header: ...
+
+
+def frames(
+    format: str, content: bytes | BinaryIO, scale_needed: ScaleNeeded, fps: float = DEFAULT_FPS
+) -> Iterator[Frame]:
+    """Yield every page, or `fps` frames a second, upright and at or above the needed scale.
+
+    Yields at least one frame or raises EvidenceError. An error after a frame means that the file
+    is damaged, and that what survives was yielded. The pixels may be read-only.
+    """
+    found = False
+    with _as_evidence_errors(format):
+        for frame in _decoder(format).frames(format, _rewound(content), scale_needed, fps):
+            found = True
+            yield frame
+    if not found:
+        raise EvidenceError(f"the {format} file holds no picture that can be decoded")
+
+
+def probe(format: str, content: bytes | BinaryIO) -> Header:
+    """Describe a file from its headers, without decoding it."""
+    with _as_evidence_errors(format):
+        return _decoder(format).probe(format, _rewound(content))
+
+
+def read_picture(path: str | os.PathLike[str]) -> Frame:
+    """A file's first frame, at full size."""
+    with open(path, "rb") as file:
+        format = sniff(file.read(HEAD_BYTES))
+        if format is None:
+            raise EvidenceError(f"{os.fspath(path)!r} is not a picture or a video")
+        return next(frames(format, file, full_size))
+
+
+def full_size(width: int, height: int) -> float:
+    """The `ScaleNeeded` that asks for every pixel."""
+    return 1.0
+
+
+@cache
+def _decoder(format: str) -> _Decoder:
+    return cast(_Decoder, import_module(f"facesieve.engine.media.{_FAMILIES[format]}"))
+
+
+def _rewound(content: bytes | BinaryIO) -> BinaryIO:
+    if isinstance(content, bytes | bytearray | memoryview):
+        return io.BytesIO(content)  # shares the bytes, as does reading them all back
+    content.seek(0)
+    return content
+
+
+@contextmanager
+def _as_evidence_errors(format: str) -> Iterator[None]:
+    """Decoders answer damaged input with every kind of exception."""
+    try:
+        yield
+    except (EvidenceError, MemoryError):
+        raise
+    except Exception as error:
+        cause = str(error) or type(error).__name__
+        raise EvidenceError(f"cannot decode {format}: {cause}") from error
