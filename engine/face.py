@@ -12,3 +12,4 @@ class Face(msgspec.Struct, gc=False):
     frame: int = 0  # the frame or page, from 0
     time_s: float | None = None
     rotation: int = 0  # turning the picture this many degrees anticlockwise sets the face upright
+    match: float | None = None  # the best cosine with a reference photo, when there are any

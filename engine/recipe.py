@@ -1,0 +1,112 @@
+"""Settings with every default settled and every graph exported: all that a worker needs."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from facesieve import __version__
+from facesieve.engine.backend import Backend, open_backend
+from facesieve.engine.settings import DEFAULT_MAX_SIDE, Settings
+from facesieve.export import store
+from facesieve.export.build import exported
+from facesieve.export.card import Card, load_card
+from facesieve.export.errors import ConfigError
+from facesieve.export.ranges import find_ranges
+
+log = logging.getLogger("facesieve")
+
+
+class Recipe(msgspec.Struct, frozen=True, kw_only=True):
+    settings: Settings
+    card: Card
+    model_sha256: str
+    graphs: dict[str, str]  # each network's ONNX file, on this machine
+    device: str
+    versions: dict[str, str]
+    address: str | None = None  # of what the back end's workers share
+
+    @contextmanager
+    def hosted(self, workers: int) -> Iterator["Recipe"]:
+        """Start whatever the workers share, and give the recipe that leads them to it."""
+        graphs = [Path(path) for path in self.graphs.values()]
+        with self.backend().hosting(graphs, workers) as address:
+            yield replace(self, address=address)
+
+    def backend(self, threads: int = 1) -> Backend:
+        return open_backend(str(self.settings.backend), threads, self.address)
+
+
+def prepare(settings: Settings) -> Recipe:
+    """Check the settings against this machine, before any work."""
+    card = load_card(str(settings.detector or default_detector()), "detect")
+    if not card.decoder.isidentifier() or not find_spec(f"{__package__}.detectors.{card.decoder}"):
+        raise ConfigError(f"the card of {card.name} names an unknown decoder, {card.decoder!r}")
+    backend_name = settings.backend or "openvino"
+    backend = open_backend(backend_name)
+    device = backend.device()
+    graphs, sha256, precision = prepare_graphs(card, backend, settings.precision)
+    is_file = str(settings.detector).lower().endswith((".yaml", ".yml"))
+    settled = replace(
+        settings,
+        detector=str(Path(str(settings.detector)).resolve()) if is_file else card.name,
+        threshold=float(card.threshold or 0 if settings.threshold is None else settings.threshold),
+        max_side=None if settings.resize else int(settings.max_side or DEFAULT_MAX_SIDE),
+        single_pass=settings.single_pass or settings.resize is not None,
+        backend=backend_name,
+        precision=precision,
+        options=_settle_options(card, settings.options),
+    )
+    return Recipe(
+        settings=settled,
+        card=card,
+        model_sha256=sha256,
+        graphs={name: str(path) for name, path in graphs.items()},
+        device=device,
+        versions={"facesieve": __version__}
+        | {name: metadata.version(name) for name in (backend.package, "numba", "numpy")},
+    )
+
+
+def prepare_graphs(
+    card: Card, backend: Backend, precision: str | None
+) -> tuple[dict[str, Path], str, str]:
+    """Any card's ONNX files for this back end, the weights' SHA-256, and the precision."""
+    if precision and precision not in backend.forms:
+        raise ConfigError(f"{backend.package} runs {' or '.join(backend.forms)}, not {precision}")
+    weights, sha256 = store.checked_weights(card)
+    if card.importer is None:
+        return {}, sha256, "fp32"
+    precision = precision or backend.default_precision(find_ranges(card, sha256) is not None)
+    return exported(card, weights, sha256, backend.forms[precision]), sha256, precision
+
+
+def default_detector() -> str:
+    if store.is_installed(load_card("yunet")):
+        return "yunet"
+    log.warning(
+        "using mtcnn; for the faster, more accurate yunet, run `facesieve models fetch yunet`"
+    )
+    return "mtcnn"
+
+
+def _settle_options(card: Card, asked: dict[str, str | float]) -> dict[str, str | float]:
+    options = dict(card.options)
+    for name, value in asked.items():
+        key = name.lower().replace("-", "_")
+        if key not in options:
+            known = ", ".join(options) or "none"
+            raise ConfigError(f"{card.name} has no option {name!r}; its options: {known}")
+        try:
+            options[key] = str(value) if isinstance(options[key], str) else float(value)
+        except ValueError as error:
+            raise ConfigError(f"the option {name} must be a number, not {value!r}") from error
+        low, high = card.option_limits.get(key, (None, None))
+        if low is not None and high is not None and not low <= float(options[key]) <= high:
+            raise ConfigError(f"the option {name} must be from {low:g} to {high:g}, not {value}")
+    return options

@@ -1,0 +1,123 @@
+"""Model cards: where a model's weights come from, what it eats and how its output is read."""
+
+import difflib
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from facesieve.export.errors import ConfigError
+from facesieve.export.folders import data_folder
+from facesieve.export.text import read_yaml
+
+SHIPPED = Path(__file__).parent / "cards"
+
+Task = Literal["detect", "embed", "pose"]
+Positive = Annotated[int, msgspec.Meta(gt=0)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Weights(_Section, frozen=True):
+    """One published form of a model's weights."""
+
+    file: str
+    sha256: str | None = None
+    url: str | None = None  # a direct link; fetched only when the hash is pinned
+    page: str | None = None  # where to download it by hand
+    package: str | None = None  # an installed package that holds `file`
+
+
+class Input(_Section, frozen=True):
+    """The network takes (pixel - mean) * scale, both given in its own channel order."""
+
+    channels: Literal["rgb", "bgr"] = "rgb"
+    mean: float | tuple[float, float, float] = 0.0
+    scale: float | tuple[float, float, float] = 1.0
+    multiple: Positive = 32  # sides are padded to a multiple of this
+    size: tuple[Positive, Positive] | None = None  # width and height, if they are fixed
+
+
+class Outputs(_Section, frozen=True):
+    """An ONNX file's outputs by name or position: one a level, or one for all levels."""
+
+    scores: list[str | int]
+    boxes: list[str | int]
+    landmarks: list[str | int] = []
+    objectness: list[str | int] = []
+
+
+class Level(_Section, frozen=True):
+    stride: Positive
+    sizes: list[float]  # one anchor a cell for each
+
+
+class Anchors(_Section, frozen=True):
+    levels: list[Level]
+    # probability and logit are one value. two-logits are multiplied, after their sigmoids, under
+    # a square root. softmax-logits and probabilities are pairs of background and face.
+    score: Literal["probability", "logit", "two-logits", "softmax-logits", "probabilities"]
+    box: Literal["centre", "sides"] = "centre"
+    offset: float = 0.5  # of the anchor within its cell
+    variances: tuple[float, float] = (0.1, 0.2)
+    aspect: float = 1.0  # height over width
+    clamp: bool = False  # anchors are cut to the picture's size
+    landmarks: Literal[0, 5] = 0
+
+
+class Card(_Section, frozen=True):
+    licence: str
+    weights: list[Weights] = []
+    format: Literal[1] = 1
+    name: str = ""  # the file's stem
+    folder: str = ""  # the file's folder
+    title: str = ""
+    task: Task = "detect"
+    commercial: bool = True  # whether the licence allows commercial use
+    importer: str | None = "onnx"  # a module of `export.importers`; null if there is no network
+    input: Input = Input()
+    outputs: Outputs | None = None
+    decoder: str = "anchored"  # a module of `engine.detectors`
+    anchors: Anchors | None = None
+    threshold: Share | None = None
+    nms: Share = 0.3
+    smallest_face: float = 12  # in pixels of the network's input
+    options: dict[str, str | float] = {}  # what `--option` may change, with defaults
+    option_limits: dict[str, tuple[float, float]] = {}
+
+
+def model_folders() -> list[Path]:
+    """Where weights and users' cards are looked for. The last is ours to write."""
+    named = os.environ.get("FACESIEVE_MODELS")
+    return [*([Path(named)] if named else []), data_folder() / "models"]
+
+
+def card_files() -> dict[str, Path]:
+    """Every card by name. A user's card cannot replace a shipped one."""
+    return {
+        path.stem.lower(): path
+        for folder in (*reversed(model_folders()), SHIPPED)
+        for path in sorted(folder.glob("*.yaml"))
+    }
+
+
+def load_card(name: str, task: Task | None = None) -> Card:
+    """The card with this name, or in this YAML file."""
+    files = card_files()
+    path = Path(name) if name.lower().endswith((".yaml", ".yml")) else files.get(name.lower())
+    if path is None:
+        close = difflib.get_close_matches(name.lower(), files, n=1)
+        hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(sorted(files))}"
+        raise ConfigError(f"there is no model named {name!r}; {hint}")
+    card = read_yaml(path, Card)
+    if task and card.task != task:
+        raise ConfigError(f"{name} is a model to {card.task}, not to {task}")
+    if card.task == "detect" and card.threshold is None:
+        raise ConfigError(f"{path}: a detector needs a `threshold`")
+    if card.task == "detect" and card.decoder == "anchored" and card.anchors is None:
+        raise ConfigError(f"{path}: a detector needs `anchors`")
+    return msgspec.structs.replace(card, name=path.stem.lower(), folder=str(path.parent.resolve()))

@@ -1,0 +1,84 @@
+"""Text files as people save them: lists, tables and YAML."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from facesieve.export.errors import ConfigError
+
+T = TypeVar("T")
+
+MAX_YAML_BYTES = 1 << 20
+_SEPARATORS = ",;\t|"
+
+
+def read_text(path: str | Path) -> str:
+    """UTF-8, or whatever a byte-order mark names, with every line ending as a newline."""
+    import webencodings
+
+    try:
+        text, _ = webencodings.decode(Path(path).read_bytes(), "utf-8", errors="strict")
+    except OSError as error:
+        raise ConfigError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeError as error:
+        raise ConfigError(f"{path} is not UTF-8 text; save it as UTF-8 ({error})") from error
+    return io.StringIO(text, newline=None).read()
+
+
+def read_rows(path: str | Path) -> Iterator[list[str]]:
+    """The rows that hold anything, with cells stripped. The commonest separator splits them."""
+    text = read_text(path)
+    sample = re.sub(r'"[^"]*"', "", "".join(islice(io.StringIO(text), 200))).splitlines()
+    separator = max(
+        _SEPARATORS, key=lambda s: (sum(s in line for line in sample), s != ",", s == "\t")
+    )
+    try:
+        for row in csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True):
+            cells = [cell.strip() for cell in row]
+            if any(cells):
+                yield cells
+    except csv.Error as error:
+        raise ConfigError(f"{path} is not a table: {error}") from error
+
+
+def column_key(name: str) -> str:
+    """`Skin Tone`, `skin-tone` and `skin_tone` name the same column."""
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def read_table(path: str | Path, required: Collection[str]) -> list[dict[str, str]]:
+    """Rows by `column_key`, from below the first row that names every required column."""
+    wanted = {column_key(name) for name in required}
+    rows = read_rows(path)
+    for row in rows:
+        header = [column_key(cell) for cell in row]
+        if wanted <= set(header):
+            break
+    else:
+        raise ConfigError(f"{path} has no header row with the columns {', '.join(required)}")
+    if repeated := [name for name in wanted if header.count(name) > 1]:
+        raise ConfigError(f"{path} has more than one column named {repeated[0]}")
+    return [
+        dict(zip(header, row + [""] * len(header), strict=False))
+        for row in rows
+        if [column_key(cell) for cell in row] != header
+    ]
+
+
+def read_yaml(path: str | Path, schema: type[T]) -> T:
+    """A YAML file, checked against a msgspec type."""
+    import yaml
+
+    text = read_text(path)
+    if len(text) > MAX_YAML_BYTES:
+        raise ConfigError(f"{path} is over the limit of {MAX_YAML_BYTES} bytes for YAML")
+    try:
+        return msgspec.convert(yaml.safe_load(text), schema, strict=False)
+    except (yaml.YAMLError, msgspec.ValidationError, RecursionError) as error:
+        raise ConfigError(f"{path}: {error}") from error

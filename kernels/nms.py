@@ -1,0 +1,52 @@
+"""Overlap between boxes, and non-maximum suppression."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from facesieve.kernels.boxes import SCORE, Detections, kernel
+
+
+def nms(rows: Detections, limit: float, of_smaller: bool = False) -> Detections:
+    """The rows, best first, that overlap no better survivor by more than `limit`."""
+    if len(rows) < 2:
+        return rows
+    ranked = rows[np.argsort(-rows[:, SCORE], kind="stable")]
+    return ranked[_survivors(ranked, limit, of_smaller)]
+
+
+@kernel
+def overlaps(first: Detections, second: Detections, of_smaller: bool) -> NDArray[np.float32]:
+    """Each pair's intersection over its union, or over the smaller box's area."""
+    result = np.empty((len(first), len(second)), np.float32)
+    for i in range(len(first)):
+        for j in range(len(second)):
+            result[i, j] = _overlap(first, i, second, j, of_smaller)
+    return result
+
+
+@kernel
+def _survivors(ranked: Detections, limit: float, of_smaller: bool) -> NDArray[np.int64]:
+    kept = np.empty(len(ranked), np.int64)
+    count = 0
+    for i in range(len(ranked)):
+        for k in range(count):
+            if _overlap(ranked, i, ranked, kept[k], of_smaller) > limit:
+                break
+        else:
+            kept[count] = i
+            count += 1
+    return kept[:count]
+
+
+@kernel
+def _overlap(a: Detections, i: int, b: Detections, j: int, of_smaller: bool) -> float:
+    width = min(a[i, 2], b[j, 2]) - max(a[i, 0], b[j, 0])
+    if width <= 0:
+        return 0.0
+    height = min(a[i, 3], b[j, 3]) - max(a[i, 1], b[j, 1])
+    if height <= 0:
+        return 0.0
+    area_a = (a[i, 2] - a[i, 0]) * (a[i, 3] - a[i, 1])
+    area_b = (b[j, 2] - b[j, 0]) * (b[j, 3] - b[j, 1])
+    shared = width * height
+    return float(shared / (min(area_a, area_b) if of_smaller else area_a + area_b - shared))
