@@ -24,8 +24,19 @@ __all__ = ["DEFAULT_FPS", "HEAD_BYTES", "Header", "frames", "probe", "read_pictu
 
 DEFAULT_FPS = 1.0
 
-# The module of `media/` that decodes each format.
-_FAMILIES = {"jpeg": "jpeg", "png": "bitmap"}
+# The formats that each module of `media/` decodes.
+_FORMATS = {
+    "jpeg": "jpeg",
+    "png": "png",
+    "heic": "heic",
+    "jxl": "jxl",
+    "camera_raw": "raw",
+    "bitmap": "avif bmp dds gif icns ico jpeg2000 pcx pnm psd qoi tiff webp",
+    "video": "asf avi dhav dv flv h264 hevc ivf matroska mov mp4 mpeg mpegts mpegvideo mxf ogg "
+    "realmedia wtv y4m",
+}
+_FAMILIES = {name: family for family, names in _FORMATS.items() for name in names.split()}
+VIDEO_FORMATS = frozenset(_FORMATS["video"].split())
 
 
 class _Decoder(Protocol):
@@ -75,6 +86,8 @@ def full_size(width: int, height: int) -> float:
 
 @cache
 def _decoder(format: str) -> _Decoder:
+    if format not in _FAMILIES:
+        raise EvidenceError(f"there is no decoder for {format} pictures")
     return cast(_Decoder, import_module(f"facesieve.engine.media.{_FAMILIES[format]}"))
 
 

@@ -13,3 +13,7 @@ class Refused(EvidenceError):
 
 class MissingExtra(Refused):
     """An optional package would open the file. A resumed case tries it again."""
+
+
+class NotMedia(EvidenceError):
+    """The file looked like media and holds no picture, as an MP4 of sound does: `not_media`."""

@@ -1,9 +1,179 @@
+"""What Pillow decodes: GIF, WebP, BMP, TIFF, AVIF, the rarer kinds of PNG, and older formats."""
+
+import itertools
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import BinaryIO
+
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
+from PIL.ImageFile import ImageFile
 
-from facesieve.engine.frame import Frame
+from facesieve.engine.frame import Frame, Pixels, ScaleNeeded
+from facesieve.engine.media import exif
+from facesieve.engine.media.header import Header
+from facesieve.engine.media.limits import MAX_PIXELS, check_size
+from facesieve.engine.media.overrides import overridden
+from facesieve.engine.media.pixels import reduction, shown_size, shrink, to_8_bits, upright_frame
+from facesieve.engine.media.sampling import FEW_FRAMES, is_sampled, sampling_rate
+from facesieve.engine.problems import EvidenceError, Refused
+
+_PLUGINS = {"jpeg2000": "Jpeg2K", "pnm": "Ppm", "webp": "WebP"}  # others: the name, capitalised
+_ANIMATED = ("avif", "gif", "png", "webp")
+_DEFAULT_DELAY_S = 0.1  # what browsers give a frame that asks for 10 ms or less
+_BAND_PIXELS = 1 << 24
 
 
-def frames(format, stream, scale_needed, fps):
-    image = ImageOps.exif_transpose(Image.open(stream)).convert("RGB")
-    yield Frame(np.asarray(image), *image.size)
+def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float) -> Iterator[Frame]:
+    image = _open(format, stream)
+    if format == "tiff":
+        yield from _pages(image, scale_needed)
+    elif format in _ANIMATED and (count := _frame_count(image)) != 1:
+        yield from _animation(image, count, scale_needed, fps)
+    else:
+        yield from _still(image, scale_needed)
+
+
+def probe(format: str, stream: BinaryIO) -> Header:
+    image = _open(format, stream)
+    size = shown_size(*image.size, _orientation(image))
+    count = max(_frame_count(image), 1) if format in (*_ANIMATED, "tiff") else 1
+    is_timed = count > 1 and format != "tiff"
+    return Header(*size, frames=count, duration_s=count * _delay_s(image) if is_timed else None)
+
+
+@contextmanager
+def _our_settings() -> Iterator[None]:
+    """Our pixel limit in place of Pillow's, which it enforces at twice the figure, and no noise."""
+    with overridden(Image, MAX_IMAGE_PIXELS=MAX_PIXELS // 2), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            yield
+        except Image.DecompressionBombError as error:
+            limit = MAX_PIXELS // 10**6
+            raise Refused(f"the picture is past the limit of {limit} megapixels") from error
+
+
+def _open(format: str, stream: BinaryIO) -> ImageFile:
+    """Only the sniffed format's plugin sees the bytes, and its own complaint is kept."""
+    name = _PLUGINS.get(format, format.capitalize())
+    plugin = import_module(f"PIL.{name}ImagePlugin")
+    threads = {"DEFAULT_MAX_THREADS": 1} if format == "avif" else {}
+    stream.seek(0)
+    with _our_settings(), overridden(plugin, **threads):
+        image: ImageFile = getattr(plugin, f"{name}ImageFile")(stream)
+    return image
+
+
+def _frame_count(image: ImageFile) -> int:
+    """0 if damage hides the count."""
+    with _our_settings():
+        try:
+            return getattr(image, "n_frames", 1)
+        except Exception:
+            image.seek(0)
+            return 0
+
+
+def _seek(image: ImageFile, index: int) -> bool:
+    with _our_settings():
+        try:
+            image.seek(index)
+        except EOFError:
+            return False
+    return True
+
+
+def _load(image: ImageFile) -> None:
+    check_size(*image.size)
+    with _our_settings():
+        image.load()
+
+
+def _still(image: ImageFile, scale_needed: ScaleNeeded, index: int = 0) -> Iterator[Frame]:
+    try:
+        _load(image)
+    except (OSError, SyntaxError, ValueError):
+        image.tile = []  # nothing more to read: the rows that were decoded stay
+        if image.format in ("PNG", "GIF", "BMP", "TIFF", "PPM") and _has_rows(image):
+            yield _frame(image, scale_needed, index)
+        raise
+    yield _frame(image, scale_needed, index)
+
+
+def _has_rows(image: ImageFile) -> bool:
+    return image._im is not None and image.im.getbbox(False) is not None
+
+
+def _pages(image: ImageFile, scale_needed: ScaleNeeded) -> Iterator[Frame]:
+    """A page that cannot be decoded does not hide those after it."""
+    damage = None
+    for index in itertools.count():
+        if not _seek(image, index):
+            break
+        try:
+            yield from _still(image, scale_needed, index)
+        except (OSError, SyntaxError, ValueError) as error:
+            damage = damage or f"cannot decode page {index} of the TIFF file: {error}"
+    if damage:
+        raise EvidenceError(damage)
+
+
+def _animation(
+    image: ImageFile, count: int, scale_needed: ScaleNeeded, fps: float
+) -> Iterator[Frame]:
+    start_s, rate = 0.0, fps
+    for index in itertools.count():
+        if not _seek(image, index):
+            if index < count:
+                raise EvidenceError(f"the animation ends after {index} of its {count} frames")
+            return
+        _load(image)  # each frame is drawn over the last
+        delay_s = _delay_s(image)
+        if index == 0:
+            rate = sampling_rate(fps, count, count * delay_s, FEW_FRAMES) if count else math.inf
+        if index == count - 1 or is_sampled(start_s, start_s + delay_s, rate):
+            yield _frame(image, scale_needed, index, round(start_s, 3))
+        start_s += delay_s
+
+
+def _delay_s(image: ImageFile) -> float:
+    delay_ms = image.info.get("duration") or 0
+    return delay_ms / 1000 if delay_ms > 10 else _DEFAULT_DELAY_S
+
+
+def _orientation(image: ImageFile) -> int:
+    """Pillow turns a TIFF itself, and restates an AVIF's own rotation as EXIF."""
+    if image.format == "TIFF":
+        return 1
+    if profile := image.info.get("Raw profile type exif"):  # ImageMagick's way, in a PNG
+        return exif.orientation(bytes.fromhex("".join(profile.split("\n")[3:])))
+    stored = image.info.get("exif")
+    return exif.orientation(stored) if isinstance(stored, bytes) else 1
+
+
+def _frame(
+    image: ImageFile, scale_needed: ScaleNeeded, index: int, time_s: float | None = None
+) -> Frame:
+    width, height = image.size
+    orientation = _orientation(image)
+    factor = reduction(scale_needed, width, height, orientation)
+    with _our_settings():
+        if image.mode.startswith(("I", "F")):  # one scale for the whole picture
+            samples = shrink(to_8_bits(np.asarray(image)), factor)
+        elif width * height <= _BAND_PIXELS:
+            samples = shrink(_samples(image), factor)
+        else:  # in bands, so that a huge picture is held only once
+            rows = max(_BAND_PIXELS // width // factor, 1) * factor
+            boxes = ((0, top, width, min(top + rows, height)) for top in range(0, height, rows))
+            samples = np.concatenate([shrink(_samples(image.crop(box)), factor) for box in boxes])
+    return upright_frame(samples, width, height, orientation, index, time_s)
+
+
+def _samples(image: Image.Image) -> Pixels:
+    if image.mode not in ("L", "LA", "RGB", "RGBA"):
+        image = image.convert("L" if image.mode == "1" else "RGB")
+    return np.asarray(image)

@@ -1,9 +1,118 @@
+"""JPEG and MPO, decoded by libjpeg-turbo at a half, a quarter or an eighth where that is enough."""
+
+import io
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import BinaryIO
+
 import numpy as np
-from PIL import Image, ImageOps
+import simplejpeg
 
-from facesieve.engine.frame import Frame
+from facesieve.engine.frame import Frame, Pixels, ScaleNeeded
+from facesieve.engine.media import jpeg_markers as markers
+from facesieve.engine.media.header import Header
+from facesieve.engine.media.limits import check_size, read_whole
+from facesieve.engine.media.pixels import reduction, shown_size, shrink, to_8_bits, upright_frame
+from facesieve.engine.problems import EvidenceError
+
+_MOST_REDUCTION = 8
+# Complaints about a header that cameras really write, and that cost no pixel.
+_HARMLESS = ("Invalid SOS parameters", "unknown JFIF revision", "Unknown Adobe color", "bad ICC")
 
 
-def frames(format, stream, scale_needed, fps):
-    image = ImageOps.exif_transpose(Image.open(stream)).convert("RGB")
-    yield Frame(np.asarray(image), *image.size)
+def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float) -> Iterator[Frame]:
+    data = read_whole(stream)
+    layout = markers.read_layout(data)
+    frame, damage = decode(data, layout, scale_needed)
+    yield frame
+    for index, view in markers.further_pictures(data, layout):
+        frame, view_damage = decode(view, markers.read_layout(view), scale_needed)
+        frame.index, damage = index, damage or view_damage
+        yield frame
+    if damage:
+        raise EvidenceError(f"damaged JPEG: {damage}")
+
+
+def probe(format: str, stream: BinaryIO) -> Header:
+    try:
+        layout = markers.read_layout(stream.read(1 << 17))
+    except EvidenceError:  # more metadata than usual
+        layout = markers.read_layout(read_whole(stream))
+    return Header(*shown_size(layout.width, layout.height, layout.orientation), layout.progressive)
+
+
+def decode(
+    data: bytes, layout: markers.Layout, scale_needed: ScaleNeeded
+) -> tuple[Frame, str | None]:
+    """One picture, and what is wrong with it if only part survives."""
+    width, height = layout.width, layout.height
+    check_size(width, height)
+    wanted = reduction(scale_needed, width, height, layout.orientation)
+    factor, damage = min(wanted, _MOST_REDUCTION), None
+    if layout.bits != 8 or layout.lossless:
+        pixels, factor = _decode_deep(data), 1
+        damage = None if markers.END in data[layout.first_scan :] else "it is truncated"
+    else:
+        try:
+            coarse = layout.progressive and factor >= 4
+            pixels = _decode(
+                markers.without_refinements(data, layout) if coarse else data,
+                layout,
+                factor,
+                # Smooth colour is lost on a picture that is about to shrink.
+                fastupsample=scale_needed(*shown_size(width, height, layout.orientation)) < 1,
+            )
+        except ValueError as error:
+            pixels, damage = _salvage(data, layout, factor, str(error))
+    frame = upright_frame(shrink(pixels, wanted // factor), width, height, layout.orientation)
+    return frame, damage
+
+
+def _decode(data: bytes, layout: markers.Layout, factor: int, **options: object) -> Pixels:
+    pixels: Pixels = simplejpeg.decode_jpeg(
+        data,
+        min_width=-(-layout.width // factor),
+        min_height=-(-layout.height // factor),
+        **options,
+    )
+    return pixels
+
+
+def _decode_deep(data: bytes) -> Pixels:
+    import imagecodecs
+
+    return to_8_bits(imagecodecs.jpeg8_decode(data))
+
+
+def _salvage(
+    data: bytes, layout: markers.Layout, factor: int, complaint: str
+) -> tuple[Pixels, str | None]:
+    """Decode past the damage, or else up to it."""
+    header = markers.clean_header(data, layout)
+    sound_end = markers.sound_length(data, layout)
+    is_whole = data.startswith(markers.END, sound_end)
+    if "subsampling" in complaint:
+        rare = _decode_rare_sampling(header + data[layout.first_scan :] + markers.END, factor)
+        return rare, None if is_whole else "it is truncated"
+    harmless = any(text in complaint for text in _HARMLESS)
+    size = -(-layout.width // factor) * -(-layout.height // factor) * 4
+    for end in (len(data), sound_end):
+        # A fatal error after a warning is not reported, so start from a blank that can be seen.
+        blank = np.zeros(size, np.uint8)
+        with suppress(ValueError):
+            mended = header + data[layout.first_scan : end] + markers.END
+            pixels = _decode(mended, layout, factor, strict=False, buffer=blank)
+            if harmless and is_whole:
+                return pixels, None
+            if pixels.min() < pixels.max():
+                return pixels, "it is truncated" if harmless else complaint
+    raise EvidenceError(f"damaged JPEG: {complaint}")
+
+
+def _decode_rare_sampling(data: bytes, factor: int) -> Pixels:
+    """Pillow reads the sampling patterns for which TurboJPEG has no name."""
+    from PIL.JpegImagePlugin import JpegImageFile
+
+    image = JpegImageFile(io.BytesIO(data))
+    image.draft("RGB", (image.width // factor, image.height // factor))
+    return np.asarray(image.convert("RGB"))

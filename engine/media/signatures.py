@@ -1,5 +1,97 @@
+"""Which picture or video format a file is, from its first bytes."""
+
+import re
+
+from facesieve.engine.media import exif
+
 HEAD_BYTES = 1024
+
+# Short signatures go on to check a field, so that text and programs do not match by chance.
+_PATTERNS = {
+    "png": rb"\x89PNG\r\n\x1a\n",
+    "gif": rb"GIF8[79]a",
+    "webp": rb"RIFF....WEBP",
+    "bmp": rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0",
+    "raw": rb"II\*\0....CR\x02|IIR[OS]\x08\0|MMOR\0\0|IIU\0.\0\0\0|FUJIFILMCCD-RAW|\0MRM|FOVb"
+    rb"|II\x1a\0\0\0HEAPCCDR",
+    "tiff": rb"II[*+]\0|MM\0[*+]",
+    "jxl": rb"\xff\x0a|\0\0\0\x0cJXL \r\n\x87\n",
+    "jpeg2000": rb"\0\0\0\x0cjP  \r\n\x87\n|\xff\x4f\xff\x51",
+    "jxr": rb"II\xbc\x01",
+    "psd": rb"8BPS\0[\x01\x02]",
+    "ico": rb"\0\0\x01\0[\x01-\x20]\0...[\0\xff][\0\x01]\0[\0\x01\x04\x08\x10\x18\x20]\0"
+    rb"(?!\0{4})...\0(?!\0\0)..\0\0",
+    "icns": rb"icns\0",
+    "pnm": rb"P[1-6]\s+(?:#[^\n]*\n\s*)*\d+\s+\d+\s",
+    "qoi": rb"qoif\0\0",
+    "dds": rb"DDS \x7c\0\0\0",
+    "pcx": rb"\x0a[\x02-\x05]\x01[\x01\x02\x04\x08]\0\0\0\0",
+    "mp4": rb"....ftyp|\0\0\0.styp",
+    "mov": rb"\0...(?:moov|moof|pnot)|[\0-\x1f]...mdat|\0\0..(?:wide|free|skip)",
+    "matroska": rb"\x1a\x45\xdf\xa3",
+    "avi": rb"RIFF....AVI[ X]",
+    "asf": rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11",
+    "flv": rb"FLV\x01",
+    "mpeg": rb"\0\0\x01\xba",
+    "mpegvideo": rb"\0\0\x01\xb3",
+    "mpegts": rb"(?:\x47.{187}){4}\x47|(?:....\x47.{187}){5}",
+    "h264": rb"(?:\0?\0\0\x01\x09.)?\0?\0\0\x01[\x27\x47\x67][\x42\x4d\x58\x64\x6e\x7a\xf4]",
+    "hevc": rb"(?:\0?\0\0\x01\x46\x01.)?\0?\0\0\x01\x40\x01",
+    "ogg": rb"OggS\0.*\x80theora",
+    "realmedia": rb"\.RMF\0",
+    "mxf": rb"\x06\x0e\x2b\x34\x02\x05\x01\x01\x0d\x01\x02",
+    "dv": rb"\x1f\x07\0[\x3f\xbf]",
+    "dhav": rb"DHAV[\xf0\xf1\xfc\xfd]|DAHUA[^ -~]",
+    "ivf": rb"DKIF\0\0",
+    "y4m": rb"YUV4MPEG2 ",
+    "wtv": rb"\xb7\xd8\0\x20\x37\x49\xda\x11",
+    # Known to hold pictures, with no decoder here.
+    "bpg": rb"BPG\xfb",
+    "dicom": rb".{128}DICM\x02\0",
+    "djvu": rb"AT&TFORM",
+    "emf": rb"\x01\0\0\0.{36} EMF",
+    "exr": rb"\x76\x2f\x31\x01",
+    "ktx": rb"\xabKTX [12]|AAPL\r\n\x1a\n",
+    "wmf": rb"\xd7\xcd\xc6\x9a\0\0",
+    "xcf": rb"gimp xcf ",
+}
+_NAMES = tuple(_PATTERNS)
+# An empty group closes each branch and names it. Left unwrapped, branches fail on their first byte.
+_ANY = re.compile(b"|".join(b"(?:%s)()" % pattern for pattern in _PATTERNS.values()), re.DOTALL)
+
+_BRANDS = {
+    b"avif": "avif",
+    b"avis": "avif",
+    b"crx ": "raw",
+    b"heic": "heic",
+    b"heix": "heic",
+    b"mif1": "heic",
+    b"qt  ": "mov",
+}
+_AUDIO_BRANDS = (b"M4A ", b"M4B ", b"M4P ")
 
 
 def sniff(head: bytes) -> str | None:
-    return {b"\xff\xd8\xff": "jpeg", b"\x89PN": "png"}.get(head[:3])
+    """The format's name, given a file's first `HEAD_BYTES` or more; None if it is not media."""
+    if head[:3] == b"\xff\xd8\xff":
+        return "jpeg"
+    match = _ANY.match(head, 0, HEAD_BYTES)
+    if match is None or match.lastindex is None:
+        return None
+    name = _NAMES[match.lastindex - 1]
+    if name == "mp4":
+        return _by_brand(head)
+    if name == "tiff" and exif.is_camera_raw(head):
+        return "raw"
+    if name == "mpegts" and head[:HEAD_BYTES].isascii() and b"\0" not in head:
+        return None  # text with a well-spaced G
+    return name
+
+
+def _by_brand(head: bytes) -> str | None:
+    """MP4, HEIC, AVIF and Canon's CR3 share a container, and list their brands in its first box."""
+    size = int.from_bytes(head[:4])
+    if not 12 <= size <= HEAD_BYTES or head[8:12] in _AUDIO_BRANDS:
+        return None
+    brands = {head[at : at + 4] for at in range(8, size, 4)}
+    return next((name for brand, name in _BRANDS.items() if brand in brands), "mp4")

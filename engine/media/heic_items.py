@@ -1,0 +1,99 @@
+"""The table of contents of a HEIC file: its items, their properties and their bytes."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from facesieve.engine.media.boxes import boxes
+
+_MOST_ITEMS = 4096
+
+
+@dataclass(slots=True)
+class Item:
+    kind: bytes = b""
+    properties: list[tuple[bytes, bytes]] = field(default_factory=list)  # in the order they apply
+    references: dict[bytes, list[int]] = field(default_factory=dict)
+    content: bytes | memoryview = b""
+
+    def get(self, kind: bytes) -> bytes:
+        return dict(self.properties)[kind]
+
+
+class _Fields:
+    """Reads big-endian numbers from a box that opens with a version and flags."""
+
+    def __init__(self, body: bytes) -> None:
+        self._body, self.at = body, 0
+        self.version, self.flags = self.take(1), self.take(3)
+
+    def take(self, size: int) -> int:
+        self.at += size
+        if self.at > len(self._body):
+            raise ValueError("a box is cut short")
+        return int.from_bytes(self._body[self.at - size : self.at])
+
+    def count(self, size: int) -> range:
+        count = self.take(size)
+        if count > _MOST_ITEMS:
+            raise ValueError("too many items")
+        return range(count)
+
+
+def read_items(data: bytes) -> tuple[int, dict[int, Item]]:
+    """The primary item's number, and every item. Raises ValueError or LookupError on surprises."""
+    top = {kind: (start, end) for kind, start, end in boxes(data)}
+    if b"moov" in top:
+        raise ValueError("a sequence")
+    start, end = top[b"meta"]
+    meta = dict(_children(data[start:end], 4))
+    items: dict[int, Item] = defaultdict(Item)
+    for _, body in _children(meta[b"iinf"], 8 if meta[b"iinf"][0] else 6):
+        fields = _Fields(body)
+        number = fields.take(4 if fields.version > 2 else 2)
+        items[number].kind = body[fields.at + 2 : fields.at + 6]
+    _read_references(meta.get(b"iref", bytes(4)), items)
+    _read_properties(dict(_children(meta[b"iprp"])), items)
+    _read_locations(meta[b"iloc"], (memoryview(data), memoryview(meta.get(b"idat", b""))), items)
+    return int.from_bytes(meta[b"pitm"][4:]), dict(items)
+
+
+def _children(body: bytes, at: int = 0) -> list[tuple[bytes, bytes]]:
+    return [(kind, body[start:end]) for kind, start, end in boxes(body, at)]
+
+
+def _read_references(box: bytes, items: dict[int, Item]) -> None:
+    size = 4 if box[0] else 2
+    for kind, body in _children(box, 4):
+        fields = _Fields(bytes(4) + body)
+        item = items[fields.take(size)]
+        item.references[kind] = [fields.take(size) for _ in fields.count(2)]
+
+
+def _read_properties(parts: dict[bytes, bytes], items: dict[int, Item]) -> None:
+    properties = _children(parts[b"ipco"])
+    fields = _Fields(parts[b"ipma"])
+    size, mask = (2, 0x7FFF) if fields.flags & 1 else (1, 0x7F)
+    for _ in fields.count(4):
+        item = items[fields.take(4 if fields.version else 2)]
+        numbers = [fields.take(size) & mask for _ in fields.count(1)]
+        item.properties = [properties[number - 1] for number in numbers if number]
+
+
+def _read_locations(box: bytes, stores: tuple[memoryview, ...], items: dict[int, Item]) -> None:
+    fields = _Fields(box)
+    offset_size, length_size = divmod(fields.take(1), 16)
+    base_size, index_size = divmod(fields.take(1), 16)
+    number_size = 4 if fields.version > 1 else 2
+    for _ in fields.count(number_size):
+        item = items[fields.take(number_size)]
+        store = stores[fields.take(2) & 15 if fields.version else 0]
+        if fields.take(2):
+            raise ValueError("an item is in another file")
+        base = fields.take(base_size)
+        if fields.take(2) != 1:
+            raise ValueError("an item is in pieces")
+        fields.take(index_size if fields.version else 0)
+        start, length = base + fields.take(offset_size), fields.take(length_size)
+        if start + length > len(store):
+            raise ValueError("an item is cut short")
+        item.content = store[start : start + length]

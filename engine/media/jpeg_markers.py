@@ -1,0 +1,143 @@
+"""The layout of a JPEG file: its header, its scans and its further pictures."""
+
+import re
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from facesieve.engine.media import exif
+from facesieve.engine.problems import EvidenceError
+
+END = b"\xff\xd9"
+_SCAN, _QUANTISERS, _APP1, _APP2, _ADOBE = 0xDA, 0xDB, 0xE1, 0xE2, 0xEE
+_FRAME_STARTS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_TABLES = (0xC4, 0xCC, _QUANTISERS, 0xDD)
+_SEGMENT = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")
+_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")  # ends a scan's data; restarts do not
+
+_PICTURE_LIST = 0xB002
+_THUMBNAIL_CLASS, _GAIN_MAP_CLASS = 1, 5
+_AUXILIARY = re.compile(rb"hdr-gain-map|urn:com:apple:photo|urn:iso:std:iso:ts:21496")
+
+# Refinement scans are skipped only if they move no low-frequency coefficient by more than this,
+# which is about five grey levels in the picture.
+_FINE_STEP = 32
+
+
+@dataclass(slots=True)
+class Layout:
+    width: int = 0
+    height: int = 0
+    bits: int = 8
+    components: int = 3
+    progressive: bool = False
+    lossless: bool = False
+    orientation: int = 0
+    picture_list: int = 0  # where the multi-picture index begins, if there is one
+    first_scan: int = 0
+    segments: list[tuple[int, int, int]] = field(default_factory=list)  # marker, start, end
+
+
+def read_layout(data: bytes) -> Layout:
+    """Read up to the first scan, stepping over stray bytes."""
+    layout = Layout()
+    at = 2
+    while found := _SEGMENT.search(data, at):
+        at = found.start()
+        marker = data[at + 1]
+        if marker == _SCAN and layout.width:
+            layout.first_scan = at
+            layout.orientation = layout.orientation or 1
+            return layout
+        end = at + 2 + int.from_bytes(data[at + 2 : at + 4])
+        if end > len(data):
+            break
+        if marker in _FRAME_STARTS:
+            layout.bits, layout.height, layout.width, layout.components = struct.unpack_from(
+                ">BHHB", data, at + 4
+            )
+            layout.progressive, layout.lossless = marker & 3 == 2, marker & 3 == 3
+        elif marker == _APP1 and not layout.orientation and data.startswith(b"Exif\0", at + 4):
+            layout.orientation = exif.orientation(data[at + 10 : end])
+        elif marker == _APP2 and data.startswith(b"MPF\0", at + 4):
+            layout.picture_list = at + 8
+        layout.segments.append((marker, at, end))
+        at = end
+    raise EvidenceError("damaged JPEG: it ends before its picture begins")
+
+
+def clean_header(data: bytes, layout: Layout) -> bytes:
+    """What decoding needs from before the first scan, without metadata or stray bytes."""
+    needed = _FRAME_STARTS.union(_TABLES, (_ADOBE,))
+    kept = (data[start:end] for marker, start, end in layout.segments if marker in needed)
+    return b"\xff\xd8" + b"".join(kept)
+
+
+def _later_segments(data: bytes, at: int) -> Iterator[tuple[int, int]]:
+    """Each marker and its place, from the first scan on."""
+    while found := _MARKER.search(data, at):
+        at = found.start()
+        yield data[at + 1], at
+        at += 2 + int.from_bytes(data[at + 2 : at + 4])
+
+
+def sound_length(data: bytes, layout: Layout) -> int:
+    """Where the first marker that cannot belong to the scans is."""
+    for marker, at in _later_segments(data, layout.first_scan):
+        if marker != _SCAN and marker not in _TABLES:
+            return at
+    return len(data)
+
+
+def without_refinements(data: bytes, layout: Layout) -> bytes:
+    """A progressive JPEG up to its first refinement of detail, if a quarter size cannot show it.
+
+    Those scans take two thirds of the time. A truncated or coarsely quantised file is kept whole.
+    """
+    tables = [start for marker, start, _ in layout.segments if marker == _QUANTISERS]
+    if not tables or data[tables[0] + 4] != 0 or not data.endswith(END):
+        return data
+    step = max(data[tables[0] + 5 : tables[0] + 10])
+    luma = data[layout.first_scan + 5]
+    with_average = luma_reach = 0
+    for marker, at in _later_segments(data, layout.first_scan):
+        if marker != _SCAN:
+            if marker not in _TABLES:
+                break
+            continue
+        count = data[at + 4]
+        first, last, bits = data[at + 5 + 2 * count : at + 8 + 2 * count].ljust(3, b"\0")
+        if bits >> 4:
+            if first and with_average >= layout.components and luma_reach >= 5:
+                return data[:at] + END
+        elif step << (bits & 15) > _FINE_STEP:
+            break
+        elif first == 0:
+            with_average += count
+        elif data[at + 5] == luma and first == luma_reach + 1:
+            luma_reach = last
+    return data
+
+
+def further_pictures(data: bytes, layout: Layout) -> Iterator[tuple[int, bytes]]:
+    """An MPO's other views, with their numbers. Previews, gain maps and depth maps are left out."""
+    if not layout.picture_list:
+        return
+    index = data[layout.picture_list : layout.picture_list + 0xFFFF]
+    start = exif.first_directory(index).get(_PICTURE_LIST)
+    if start is None:
+        return
+    end = next(end for _, _, end in layout.segments if end > layout.picture_list)
+    entries = index[start : end - layout.picture_list]
+    entries = entries[: len(entries) // 16 * 16]
+    reached = 0
+    listed = struct.iter_unpack(exif.byte_order(index) + "III4x", entries)
+    for number, (kind, size, offset) in enumerate(listed):
+        at = layout.picture_list + offset
+        # Editors keep the index and drop the pictures, so one that is absent is not damage.
+        if not offset or at < reached or not data.startswith(b"\xff\xd8\xff", at):
+            continue
+        reached = at + max(size, 1)
+        is_view = (kind >> 16) & 0xFF not in (_THUMBNAIL_CLASS, _GAIN_MAP_CLASS)
+        if is_view and not _AUXILIARY.search(data, at, min(reached, at + 4096)):
+            yield number, data[at:reached]

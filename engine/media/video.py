@@ -1,0 +1,107 @@
+"""Video, through FFmpeg. It reads only the bytes that it is given, and never follows a link."""
+
+import math
+import struct
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.reformatter import VideoReformatter
+
+from facesieve.engine.frame import Frame, ScaleNeeded
+from facesieve.engine.media.header import Header
+from facesieve.engine.media.limits import MAX_VIDEO_PIXELS, check_size
+from facesieve.engine.media.pixels import orientation_of, shown_size, upright_frame
+from facesieve.engine.media.sampling import sampling_rate
+from facesieve.engine.media.video_track import Track
+from facesieve.engine.problems import EvidenceError, NotMedia
+
+# Naming the demuxer keeps FFmpeg from taking the bytes for a playlist. Others: the format's name.
+_DEMUXERS = {"realmedia": "rm", "y4m": "yuv4mpegpipe"}
+_OPTIONS = {"protocol_whitelist": "none", "max_pixels": str(MAX_VIDEO_PIXELS), "threads": "1"}
+_LEAST_SAMPLES = 4
+
+
+def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float) -> Iterator[Frame]:
+    """Every video track in turn: a dash camera may keep its front and rear views in one file."""
+    damage, number, tracks = None, 0, 1
+    reformatter = VideoReformatter()
+    while number < tracks:
+        with _open(format, stream) as container:
+            videos = _videos(container)
+            video, tracks = videos[number], len(videos)
+            if video.codec_context is None:
+                damage = damage or "there is no decoder for its codec"
+            else:
+                if video.width and video.height:
+                    check_size(video.width, video.height, MAX_VIDEO_PIXELS)
+                count, duration_s = _length(container, video)
+                track = Track(
+                    container, video, sampling_rate(fps, count, duration_s, _LEAST_SAMPLES)
+                )
+                for index, time_s, picture in track.samples():
+                    yield _frame(picture, reformatter, scale_needed, index, time_s)
+                damage = damage or track.damage
+        number += 1
+    if damage:
+        raise EvidenceError(f"cannot decode all of the video: {damage}")
+
+
+def probe(format: str, stream: BinaryIO) -> Header:
+    """The size is as stored: FFmpeg gives the rotation only with a decoded frame."""
+    with _open(format, stream) as container:
+        video = _videos(container)[0]
+        count, duration_s = _length(container, video)
+        return Header(video.width, video.height, frames=max(count, 1), duration_s=duration_s)
+
+
+def _open(format: str, stream: BinaryIO) -> InputContainer:
+    stream.seek(0)
+    try:
+        demuxer = _DEMUXERS.get(format, format)
+        return av.open(stream, "r", format=demuxer, options=_OPTIONS, metadata_errors="replace")
+    except av.FFmpegError as error:
+        raise EvidenceError(f"cannot open the {format} video: {error.strerror}") from error
+
+
+def _videos(container: InputContainer) -> list[av.VideoStream]:
+    """The moving tracks, or else the cover art."""
+    videos = list(container.streams.video)
+    if not videos and container.streams.audio:
+        raise NotMedia("sound only")
+    if not videos:
+        raise EvidenceError("the video has no track that can be read")
+    return [v for v in videos if not v.disposition & Disposition.attached_pic] or videos
+
+
+def _length(container: InputContainer, video: av.VideoStream) -> tuple[int, float | None]:
+    """Frames (0 if unknown) and seconds."""
+    duration_s = container.duration / av.time_base if (container.duration or 0) > 0 else None
+    counted = round((duration_s or 0) * (video.average_rate or 0))
+    return max(video.frames, counted), duration_s
+
+
+def _frame(
+    picture: av.VideoFrame,
+    reformatter: VideoReformatter,
+    scale_needed: ScaleNeeded,
+    index: int,
+    time_s: float,
+) -> Frame:
+    width, height, orientation = picture.width, picture.height, _orientation(picture)
+    scale = min(scale_needed(*shown_size(width, height, orientation)), 1)
+    size = (max(math.ceil(side * scale - 1e-6), 1) for side in (width, height))
+    rgb = reformatter.reformat(picture, next(size), next(size), "rgb24", threads=1)
+    return upright_frame(rgb.to_ndarray(), width, height, orientation, index, round(time_s, 3))
+
+
+def _orientation(picture: av.VideoFrame) -> int:
+    matrix = picture.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return 1
+    a, b, _, c, d = struct.unpack_from("=5i", bytes(matrix))
+    mirrored = a * d < b * c
+    angle = math.atan2(-b, -a if mirrored else a)
+    return orientation_of(round(angle / (math.pi / 2)), mirrored)
