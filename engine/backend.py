@@ -26,6 +26,9 @@ class Network(ABC):
         `recurring` says that the shape is one of a small set, so worth compiling for.
         """
 
+    def close(self) -> None:  # noqa: B027
+        """Free what garbage collection would not."""
+
 
 class Backend(ABC):
     """Making one is cheap: the runtime is imported by `load`."""

@@ -13,6 +13,8 @@ from facesieve.kernels.boxes import Detections
 class Detector(ABC):
     """For one thread at a time."""
 
+    pads = False  # whether its cost depends on how many shapes it sees
+
     def __init__(
         self, card: Card, networks: Mapping[str, Network], options: Mapping[str, str | float]
     ) -> None:

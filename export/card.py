@@ -84,6 +84,7 @@ class Card(_Section, frozen=True):
     decoder: str = "anchored"  # a module of `engine.detectors`
     anchors: Anchors | None = None
     threshold: Share | None = None
+    hint: Share | None = None  # the score in the small probe that earns a turned pass
     nms: Share = 0.3
     smallest_face: float = 12  # in pixels of the network's input
     options: dict[str, str | float] = {}  # what `--option` may change, with defaults

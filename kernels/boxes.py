@@ -48,13 +48,14 @@ def turn_back(rows: Detections, turns: int, width: float, height: float) -> Dete
 
 
 @kernel
-def clip(rows: Detections, width: float, height: float) -> Detections:
-    """Cut boxes to the picture, and drop those with nothing left."""
+def clip(rows: Detections, width: float, height: float, least_share: float) -> Detections:
+    """Cut boxes to the picture, keeping those with more than this share of their area left."""
     kept = np.empty_like(rows)
     count = 0
     for row in rows:
         x1, y1, x2, y2 = max(row[0], 0), max(row[1], 0), min(row[2], width), min(row[3], height)
-        if x2 > x1 and y2 > y1:
+        area = (row[2] - row[0]) * (row[3] - row[1])
+        if x2 > x1 and y2 > y1 and (x2 - x1) * (y2 - y1) > least_share * area:
             for column in range(COLUMNS):
                 kept[count, column] = row[column]
             kept[count, 0], kept[count, 1], kept[count, 2], kept[count, 3] = x1, y1, x2, y2

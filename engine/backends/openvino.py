@@ -71,8 +71,7 @@ class OpenVinoNetwork(Network):
         static = recurring and self._may_be_static and pixels.size <= 3 * MAX_STATIC_PIXELS
         engine = self._engine(pixels.shape if static else None)
         tensor = self._tensor(pixels, shared_memory=pixels.flags.writeable)
-        engine.request.set_input_tensor(tensor)
-        super(type(engine.request), engine.request).infer(tensor, True, False)
+        engine.request.infer(tensor, share_outputs=True)
         return engine.outputs or engine.read_outputs()
 
     def _engine(self, shape: Shape) -> _Engine:

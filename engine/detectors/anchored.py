@@ -23,6 +23,8 @@ Head = NDArray[np.float32]
 
 
 class Anchored(Detector):
+    pads = True
+
     def __init__(
         self, card: Card, networks: Mapping[str, Network], options: Mapping[str, str | float]
     ) -> None:

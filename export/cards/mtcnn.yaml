@@ -7,6 +7,7 @@ weights:
 importer: mtcnn
 input: {mean: 127.5, scale: 0.0078125}
 decoder: mtcnn
+smallest_face: 14
 threshold: 0.7
 nms: 0.7
 options: {min_size: 20}

@@ -1,0 +1,98 @@
+"""The ways of showing one picture to a detector. Each gives boxes in that picture's pixels."""
+
+import math
+from itertools import product
+
+import numpy as np
+
+from facesieve.engine.detector import Detector
+from facesieve.engine.frame import Pixels
+from facesieve.engine.resize import resize_into, turn_into
+from facesieve.kernels.boxes import Detections, clip, rescale, turn_back
+
+Size = tuple[int, int]  # width and height
+
+# Pictures under the usual size are padded to these sides, so that few shapes occur.
+_LADDER = (64, 128, 192, 256, 384, 512, 640, 768, 1024, 1280)
+
+
+def whole(
+    detector: Detector,
+    pixels: Pixels,
+    size: Size,
+    threshold: float,
+    *,
+    turns: int = 0,
+    usual_side: int | None = None,
+) -> Detections:
+    """One run on the picture at `size`, turned.
+
+    `usual_side` is the long side that most pictures are shrunk to. With none, as in scaling by a
+    percentage, shapes are not expected to recur and the resize is plain bilinear.
+    """
+    width, height = size[::-1] if turns % 2 else size
+    padded = detector.canvas_size(width, height)
+    if usual_side and detector.pads and max(size) != usual_side:
+        padded = detector.canvas_size(_rung(width), _rung(height))
+    canvas = np.empty((padded[1], padded[0], 3), np.uint8)
+    canvas[height:] = canvas[:height, width:] = 0
+    if turns:
+        upright = np.empty((size[1], size[0], 3), np.uint8)
+        resize_into(pixels, upright)
+        turn_into(upright, turns, canvas[:height, :width])
+    else:
+        resize_into(pixels, canvas[:height, :width], smooth=usual_side is not None)
+    rows = detector.detect(canvas, threshold, recurring=usual_side is not None)
+    if turns:
+        rows = turn_back(rows, turns, float(size[0]), float(size[1]))
+    return rescale(rows, pixels.shape[1] / size[0], pixels.shape[0] / size[1], 0.0, 0.0)
+
+
+def tiles(size: Size, side: int, overlap: int) -> list[tuple[int, int, int, int]]:
+    """The x1, y1, x2, y2 of equal tiles, such that any square of `overlap` is whole in one."""
+    spans = []
+    for length in size:
+        count = math.ceil((length - overlap) / (side - overlap)) if length > side else 1
+        starts = np.linspace(0, max(length - side, 0), count).round().astype(int).tolist()
+        spans.append([(start, min(start + side, length)) for start in starts])
+    return [(x1, y1, x2, y2) for (y1, y2), (x1, x2) in product(spans[1], spans[0])]
+
+
+def from_tile(rows: Detections, tile: tuple[int, int, int, int], size: Size) -> Detections:
+    """A tile's boxes in the picture, less those cut by an edge that another tile covers."""
+    x1, y1, x2, y2 = tile
+    rows = rescale(rows, 1.0, 1.0, float(x1), float(y1))
+    margin = 0.05 * (rows[:, 2] - rows[:, 0])
+    cut = (x1 > 0) & (rows[:, 0] < x1 + margin) | (y1 > 0) & (rows[:, 1] < y1 + margin)
+    cut |= (x2 < size[0]) & (rows[:, 2] > x2 - margin) | (y2 < size[1]) & (rows[:, 3] > y2 - margin)
+    whole_rows: Detections = rows[~cut]
+    return whole_rows
+
+
+def pinwheel(detector: Detector, pixels: Pixels, short_side: int, threshold: float) -> Detections:
+    """One run on four small copies of the picture, each turned a quarter further.
+
+    Around a small hole they fill a square, whose side depends little on the picture's shape.
+    """
+    height, width = pixels.shape[:2]
+    side = 32 * math.ceil(short_side * (width + height) / min(width, height) / 32)
+    w = round(side * width / (width + height))
+    h = side - w
+    padded = detector.canvas_size(side, side)
+    canvas = np.zeros((padded[1], padded[0], 3), np.uint8)
+    corners = ((0, 0), (0, h), (h, w), (w, 0))
+    resize_into(pixels, canvas[:h, :w])
+    for turns, (x, y) in enumerate(corners[1:], 1):
+        across, down = (h, w) if turns % 2 else (w, h)
+        turn_into(canvas[:h, :w], turns, canvas[y : y + down, x : x + across])
+
+    rows = detector.detect(canvas, threshold, recurring=True)
+    found = [rows[:0]]
+    for turns, (x, y) in enumerate(corners if len(rows) else ()):
+        moved = turn_back(rescale(rows, 1.0, 1.0, -float(x), -float(y)), turns, float(w), float(h))
+        found.append(clip(moved, float(w), float(h), 0.55))
+    return rescale(np.concatenate(found), width / w, height / h, 0.0, 0.0)
+
+
+def _rung(length: int) -> int:
+    return next((side for side in _LADDER if side >= length), length + -length % 256)

@@ -1,0 +1,152 @@
+"""Which passes a picture gets, and how their boxes are joined."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from facesieve.engine import passes
+from facesieve.engine.detector import Detector
+from facesieve.engine.frame import Pixels
+from facesieve.engine.passes import Size
+from facesieve.engine.resize import resized
+from facesieve.engine.settings import Settings
+from facesieve.kernels.boxes import SCORE, TURNS, Detections, clip, rescale
+from facesieve.kernels.nms import nms, overlaps
+
+SMALL_SIDE = 160  # a picture whose short side is less is enlarged towards this
+MAX_ENLARGEMENT = 4
+STRIP_ASPECT = 2  # a longer picture keeps the short side of one this long, and is tiled
+PROBE_FACE_SHARE = 0.2  # of the short side: the least face that tells a picture is turned
+PROBE_MARGIN = 2.0  # the probe shows that face at this many times the detector's smallest
+CLOSE_UP_SHARE = 0.4  # of the short side: the least face that is taken from the probe
+SAME_FACE = 0.3  # IoU between passes
+TILE_SIDE, TILE_OVERLAP, TILE_STEP = 1024, 160, 3  # for the thorough search
+
+
+def main_scale(settings: Settings, width: int, height: int) -> float:
+    """The scale of the pass that every picture gets."""
+    if settings.max_side is None:
+        return (settings.resize or 100) / 100
+    long, short = max(width, height), min(width, height)
+    if settings.single_pass:
+        return min(1, settings.max_side / long)
+    most = min(max(1, SMALL_SIDE / short), MAX_ENLARGEMENT)
+    return min(most, settings.max_side / min(long, STRIP_ASPECT * short))
+
+
+def finest_scale(settings: Settings, width: int, height: int) -> float:
+    scale = main_scale(settings, width, height)
+    return max(scale, 1) if settings.thorough else scale
+
+
+class Search:
+    """The search of one picture, whose `pixels` may be a reduced copy of its `full` size."""
+
+    def __init__(self, detector: Detector, settings: Settings, pixels: Pixels, full: Size) -> None:
+        self.detector, self.settings, self.pixels, self.full = detector, settings, pixels, full
+        self.threshold = settings.threshold or 0.0
+        self.scale = main_scale(settings, *full)
+
+    def run(self) -> Detections:
+        """The faces, in pixels of the full size."""
+        if min(self.full) * self.scale < self.detector.smallest_face / 2:
+            return self._to_full(np.empty((0, TURNS + 1), np.float32), self.pixels)
+        if self.settings.single_pass:
+            return self._to_full(self._main(self.pixels, self.threshold, 0), self.pixels)
+        shrunk = resized(self.pixels, *self._size(self.scale))
+        rows = self._to_full(self._with_probe(shrunk), shrunk)
+        if self.settings.thorough:
+            rows = self._joined(rows, self._full_resolution())
+        return rows
+
+    def _with_probe(self, pixels: Pixels) -> Detections:
+        """The upright pass, then the turns at which a small probe sees a face that it missed."""
+        card = self.detector.card
+        hint = card.hint or card.threshold or 0.0
+        floor = min(hint, self.threshold)
+        upright = self._main(pixels, floor, 0)
+        probed = self._probe(pixels, floor)
+        if not len(probed) and not self.settings.thorough:
+            return _at_least(upright, self.threshold)
+
+        sides = np.maximum(probed[:, 2] - probed[:, 0], probed[:, 3] - probed[:, 1])
+        close_ups = probed[sides >= CLOSE_UP_SHARE * min(pixels.shape[:2])]
+        rows = self._joined(upright, close_ups[close_ups[:, TURNS] == 0])
+        hints = _unexplained(_at_least(probed, hint), np.concatenate([rows, probed]))
+        for turns in (1, 2, 3):
+            if self.settings.thorough or turns in hints[:, TURNS]:
+                turned = self._main(pixels, self.threshold, turns)
+                rows = self._joined(rows, turned, close_ups[close_ups[:, TURNS] == turns])
+        return _at_least(rows, self.threshold)
+
+    def _main(self, pixels: Pixels, threshold: float, turns: int) -> Detections:
+        usual = self.settings.max_side
+        size = self._size(self.scale)
+        if usual is None or max(size) <= 2 * usual:
+            return passes.whole(
+                self.detector, pixels, size, threshold, turns=turns, usual_side=usual
+            )
+        look = partial(self._unscaled, threshold=threshold, turns=turns)
+        return nms(_tiled(look, pixels, 2 * usual, min(size)), SAME_FACE)
+
+    def _probe(self, pixels: Pixels, threshold: float) -> Detections:
+        side = round(PROBE_MARGIN * self.detector.card.smallest_face / PROBE_FACE_SHARE)
+        look = partial(passes.pinwheel, self.detector, short_side=side, threshold=threshold)
+        short = min(pixels.shape[:2])
+        if max(pixels.shape[:2]) <= 2.5 * short:
+            return look(pixels)
+        return _tiled(look, pixels, round(2.5 * short), round(1.2 * short))
+
+    def _full_resolution(self) -> Detections:
+        """Tiles at every turn, at each scale from full size down to the main pass's."""
+        found = [np.empty((0, TURNS + 1), np.float32)]
+        scale, pixels = 1.0, self.pixels
+        while scale > 1.1 * self.scale:
+            pixels = resized(pixels, *self._size(scale))
+            for turns in range(4):
+                look = partial(self._unscaled, threshold=self.threshold, turns=turns)
+                found.append(self._to_full(_tiled(look, pixels, TILE_SIDE, TILE_OVERLAP), pixels))
+            scale /= TILE_STEP
+        return np.concatenate(found)
+
+    def _unscaled(self, pixels: Pixels, threshold: float, turns: int) -> Detections:
+        size = (pixels.shape[1], pixels.shape[0])
+        usual = self.settings.max_side
+        return passes.whole(self.detector, pixels, size, threshold, turns=turns, usual_side=usual)
+
+    def _joined(self, rows: Detections, *others: Detections) -> Detections:
+        if not any(map(len, others)):
+            return rows
+        return nms(np.concatenate([rows, *others]), SAME_FACE)
+
+    def _size(self, scale: float) -> Size:
+        return max(1, round(self.full[0] * scale)), max(1, round(self.full[1] * scale))
+
+    def _to_full(self, rows: Detections, pixels: Pixels) -> Detections:
+        width, height = map(float, self.full)
+        rows = rescale(rows, width / pixels.shape[1], height / pixels.shape[0], 0.0, 0.0)
+        return clip(rows, width, height, 0.0)
+
+
+def _tiled(
+    look: Callable[[Pixels], Detections], pixels: Pixels, side: int, overlap: int
+) -> Detections:
+    size = (pixels.shape[1], pixels.shape[0])
+    return np.concatenate(
+        [
+            passes.from_tile(look(pixels[y1:y2, x1:x2]), (x1, y1, x2, y2), size)
+            for x1, y1, x2, y2 in passes.tiles(size, side, overlap)
+        ]
+    )
+
+
+def _at_least(rows: Detections, threshold: float) -> Detections:
+    return rows[rows[:, SCORE] >= threshold]
+
+
+def _unexplained(hints: Detections, rows: Detections) -> Detections:
+    """The hints that no better box lies on."""
+    better = rows[None, :, SCORE] > hints[:, None, SCORE]
+    unexplained: Detections = hints[~(better & (overlaps(hints, rows, False) > SAME_FACE)).any(1)]
+    return unexplained
