@@ -1,0 +1,2 @@
+title: this machine
+kind: cpu
