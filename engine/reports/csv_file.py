@@ -1,0 +1,60 @@
+"""Records as CSV for a spreadsheet: a row for each face, and one for each file with none."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import TextIO
+
+from facesieve.engine.record import Record
+from facesieve.engine.reports.terminal import printable
+
+_FILE_COLUMNS = ("path", "status", "error", "format", "size", "md5", "sha1", "sha256")
+_PICTURE_COLUMNS = ("width", "height", "faces")
+_FACE_COLUMNS = ("face", "x1", "y1", "x2", "y2", "score", "match", "frame", "time_s", "rotation")
+_LAST_COLUMNS = ("frames", "smallest_face", "modified", "created", "deleted", "locator")
+COLUMNS = (*_FILE_COLUMNS, *_PICTURE_COLUMNS, *_FACE_COLUMNS, *_LAST_COLUMNS, "path_base64")
+_NO_FACE = "," * (len(_FACE_COLUMNS) - 1)
+_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+
+
+def write_csv(records: Iterable[Record], file: TextIO) -> None:
+    """`file` is opened with `newline=""`. Rows are joined here: `csv` takes twice as long."""
+    file.write(",".join(COLUMNS) + "\r\n")
+    for r in records:
+        first = (
+            f"{_text(r.path)},{r.status},{_text(r.error)},{r.format or ''},{_number(r.size)},"
+            f"{r.md5 or ''},{r.sha1 or ''},{r.sha256 or ''},{r.width or ''},{r.height or ''},"
+            f"{len(r.faces)}"
+        )
+        last = (
+            f"{r.frames},{r.smallest_face or ''},{_time(r.modified)},{_time(r.created)},"
+            f"{'true' if r.deleted else 'false'},{_text(r.locator)},{_text(r.path_base64)}\r\n"
+        )
+        if not r.faces:
+            file.write(f"{first},{_NO_FACE},{last}")
+        for number, face in enumerate(r.faces):
+            x1, y1, x2, y2 = face.box
+            file.write(
+                f"{first},{number},{x1},{y1},{x2},{y2},{face.score},{_number(face.match)},"
+                f"{face.frame},{_number(face.time_s)},{face.rotation},{last}"
+            )
+
+
+def _text(text: str | None) -> str:
+    """A cell that a spreadsheet takes as text, and that is safe to print."""
+    if not text:
+        return ""
+    text = printable(text)
+    if text.lstrip().startswith(_FORMULA_STARTS):
+        text = "'" + text
+    # Semicolons too: they part the cells in much of the world.
+    if "," in text or '"' in text or ";" in text:
+        return '"' + text.replace('"', '""') + '"'
+    return text
+
+
+def _number(number: float | None) -> float | str:
+    return "" if number is None else number
+
+
+def _time(time: datetime | None) -> str:
+    return time.isoformat() if time else ""
