@@ -23,9 +23,11 @@ from typing import BinaryIO
 
 from facesieve.engine.problems import EvidenceError
 
-MODULES = ("zip", "tar", "compressed", "sevenzip", "pdf", "unopened", "disk")  # asked in order
+MODULES = ("tar", "compressed", "sevenzip", "pdf", "unopened", "disk", "zip")  # asked in order
 HEAD_BYTES = 68 * 1024
 TAIL_BYTES = 1024
+SMALL_BYTES = 16 << 20  # files up to this size are read whole; larger ones are streamed
+LINK = "a symbolic link, not followed"
 
 
 @dataclass(slots=True)
@@ -53,6 +55,8 @@ class Container(ABC):
     limited = True
     # The record's format, where opening tells more than sniffing did.
     format: str | None = None
+    # About how many members there are, where that is known at once. For the progress bar.
+    count: int | None = None
 
     @abstractmethod
     def members(self) -> Iterator[Member]:

@@ -2,8 +2,9 @@
 
 import errno
 import io
-from collections.abc import Callable
-from typing import TYPE_CHECKING, BinaryIO
+import sys
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, BinaryIO, cast
 
 from facesieve.engine.problems import EvidenceError
 
@@ -21,7 +22,7 @@ def window(stream: BinaryIO, start: int, size: int) -> BinaryIO:
 
     def read_at(offset: int, count: int) -> bytes:
         stream.seek(start + offset)
-        return stream.read(count)
+        return read_some(stream, count)
 
     return random_access(read_at, size)
 
@@ -29,6 +30,63 @@ def window(stream: BinaryIO, start: int, size: int) -> BinaryIO:
 def forward_only(read: Callable[[int], bytes]) -> BinaryIO:
     """A stream that cannot seek, given `read(count)`, which returns nothing at the end."""
     return io.BufferedReader(_ForwardOnly(read))
+
+
+def rewindable(read: Callable[[int], bytes]) -> BinaryIO:
+    """As `forward_only`, but it seeks forwards by reading, and back by a few kilobytes."""
+    return cast(BinaryIO, _Rewindable(read))
+
+
+def read_some(stream: BinaryIO, count: int) -> bytes:
+    """Up to `count` bytes. Unlike `read`, it does not lose what came before an error."""
+    piece: bytes = getattr(stream, "read1", stream.read)(count)
+    return piece
+
+
+def take(pieces: Iterator[bytes], count: int) -> bytes:
+    """Everything, or else a little more than `count` bytes."""
+    taken = []
+    for piece in pieces:
+        taken.append(piece)
+        if (count := count - len(piece)) < 0:
+            break
+    return b"".join(taken)
+
+
+class _Rewindable(io.BufferedIOBase):
+    _BEHIND, _PIECE = 2048, 1 << 20
+
+    def __init__(self, read: Callable[[int], bytes]) -> None:
+        self._read, self._held, self._start, self._position = read, b"", 0, 0
+
+    def tell(self) -> int:
+        return self._position
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        if whence != io.SEEK_SET or offset < self._start:
+            raise io.UnsupportedOperation("a compressed stream cannot go back")
+        self._position = offset
+        return offset
+
+    def read1(self, size: int = -1) -> bytes:
+        while self._position >= self._start + len(self._held):
+            piece = self._read(self._PIECE)
+            if not piece:
+                return b""
+            kept = self._held[-self._BEHIND :]
+            self._start += len(self._held) - len(kept)
+            self._held = kept + piece
+        first = self._position - self._start
+        piece = self._held[first : None if size < 0 else first + size]
+        self._position += len(piece)
+        return piece
+
+    def read(self, size: int | None = -1) -> bytes:
+        pieces, left = [], sys.maxsize if size is None or size < 0 else size
+        while left and (piece := self.read1(left)):
+            pieces.append(piece)
+            left -= len(piece)
+        return b"".join(pieces)
 
 
 class _ForwardOnly(io.RawIOBase):

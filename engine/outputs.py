@@ -1,0 +1,108 @@
+"""Where results may be written: never into evidence, never over a file that is not ours."""
+
+import io
+import os
+import re
+import stat
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from facesieve.export.errors import ConfigError
+
+AnyPath = str | os.PathLike[str]
+
+_RECORD = re.compile(rb'\{"path":".*","status":"[a-z_]+","error":.*,"locator":')
+
+
+class Guard:
+    """Knows the folders around some outputs, and refuses evidence that is one of them.
+
+    Files are compared by identity, so links, mounts and letter case hide nothing.
+    """
+
+    def __init__(self, outputs: Iterable[AnyPath]) -> None:
+        self._around: dict[tuple[int, int], AnyPath] = {}
+        for output in outputs:
+            real = Path(os.path.realpath(output))
+            for place in (real, *real.parents):
+                with suppress(OSError):
+                    self._around.setdefault(_identity(place), output)
+
+    def check(self, evidence: AnyPath) -> None:
+        try:
+            output = self._around.get(_identity(evidence))
+        except (OSError, ValueError):
+            return
+        if output is not None:
+            raise ConfigError(
+                f"{output} would be written inside the evidence {evidence}; choose another place"
+            )
+
+
+def check_output(
+    path: AnyPath, evidence: Iterable[AnyPath], is_ours: Callable[[bytes], bool]
+) -> None:
+    """Raise ConfigError unless `path` may be written. `is_ours` gets an old file's first bytes."""
+    if os.fspath(path) == "-" or is_stream(path):
+        return
+    guard = Guard([path])
+    for root in evidence:
+        guard.check(root)
+    if os.path.isdir(path):
+        raise ConfigError(f"{path} is a folder; name a file")
+    exists = os.path.exists(path)
+    folder = Path(os.path.realpath(path)).parent
+    if not folder.is_dir():
+        raise ConfigError(f"cannot write {path}: there is no folder {folder}")
+    if not os.access(path if exists else folder, os.W_OK):
+        raise ConfigError(f"cannot write {path}: permission denied")
+    if exists:
+        with open(path, "rb") as file:
+            head = file.read(64 * 1024)
+        if head and not is_ours(head):
+            raise ConfigError(f"{path} exists and is not facesieve's output of that kind")
+
+
+def is_stream(path: AnyPath) -> bool:
+    """A terminal, a pipe or the null device: nothing there can be replaced."""
+    try:
+        mode = os.stat(path).st_mode
+    except OSError:
+        return False
+    return stat.S_ISCHR(mode) or stat.S_ISFIFO(mode)
+
+
+def is_jsonl(head: bytes) -> bool:
+    """By the first record's opening fields. A crash may have cut the line short."""
+    return bool(_RECORD.match(head)) or (b"\n" not in head and head.startswith(b'{"path":"'))
+
+
+def is_csv(head: bytes) -> bool:
+    from facesieve.engine.reports.csv_file import write_csv
+
+    header = io.StringIO(newline="")
+    write_csv([], header)
+    first_line = header.getvalue().lstrip("\ufeff").strip().encode()
+    return head.removeprefix(b"\xef\xbb\xbf").startswith(first_line)
+
+
+@contextmanager
+def open_output(path: AnyPath) -> Iterator[BinaryIO]:
+    """Create or empty `path`, readable by its owner only. "-" is standard output."""
+    if os.fspath(path) == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        if not is_stream(path):
+            with suppress(OSError):  # FAT and some shares have no permissions
+                os.chmod(path, 0o600)
+        yield file
+
+
+def _identity(path: AnyPath) -> tuple[int, int]:
+    facts = os.stat(path)
+    return facts.st_dev, facts.st_ino or hash(os.path.normcase(os.path.realpath(path)))

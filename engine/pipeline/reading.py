@@ -1,0 +1,177 @@
+"""A worker's first stage: open a file, hash it, and tell what it is."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator
+from hashlib import md5, sha1, sha256
+from itertools import chain
+from typing import BinaryIO
+
+from facesieve.engine import medium, source
+from facesieve.engine.damage import Changed, Surviving, problem
+from facesieve.engine.opener import Cursor, Opener, disk_path, ends, open_file, stamp_of
+from facesieve.engine.pipeline.listing import MAX_DEPTH, next_page
+from facesieve.engine.pipeline.messages import Action, Finding, Outcome, Task
+from facesieve.engine.problems import EvidenceError, Refused
+from facesieve.engine.source import HEAD_BYTES, SMALL_BYTES, TAIL_BYTES, utc_time
+from facesieve.engine.streams import take
+
+_HEAD_BYTES = max(HEAD_BYTES, medium.HEAD_BYTES)
+
+
+class Reading:
+    """One task's outcome. Media keep their `content` for decoding, until `close`."""
+
+    __slots__ = ("_kind", "_opener", "_parent", "content", "outcome", "record", "task")
+
+    def __init__(self, task: Task, opener: Opener) -> None:
+        self.task, self._opener = task, opener
+        self.record = task.record("not_media")
+        self.outcome = Outcome(self.record, task.stamp)
+        self.content: bytes | BinaryIO | None = None
+        self._kind: tuple[str, str] | None = None  # of a container
+        self._parent: Cursor | None = None  # keeps `content` readable
+        try:
+            self._run()
+        except Exception as error:
+            self.outcome.problem, self.outcome.wants_verdict = problem(error), False
+        if not self.outcome.wants_verdict:
+            self.close()
+
+    def close(self) -> None:
+        if self.content is not None and not isinstance(self.content, bytes):
+            self.content.close()
+        self.content = self._parent = None
+
+    def check_unchanged(self) -> None:
+        """A large file is read twice, and the hashes must be those of what was decoded."""
+        streamed = self.task.origin and not isinstance(self.content, bytes)
+        if streamed and stamp_of(os.stat(self.task.origin)) != self.task.stamp:
+            raise Changed
+
+    def _run(self) -> None:
+        task = self.task
+        if task.action == Action.LIST:
+            self.outcome.record = None
+            self._list(self._opener.listing(task))
+        elif task.shape:
+            self.record.format, self.record.size = "array", None
+            self.content, self.outcome.wants_verdict = task.content, True
+        else:
+            if task.keys:
+                self._read_member()
+            elif task.content is not None:
+                self._read_whole(task.content)
+            else:
+                self._read_file()
+            self._conclude()
+
+    def _read_file(self) -> None:
+        task, record = self.task, self.record
+        handle, facts = open_file(task.origin, task.follow)
+        task.stamp = self.outcome.stamp = stamp_of(facts)
+        task.size = record.size = facts.st_size
+        record.modified = utc_time(facts.st_mtime)
+        record.created = utc_time(getattr(facts, "st_birthtime", None))
+        if facts.st_size > SMALL_BYTES:
+            self._read_in_place(self._opener.watched(handle))
+            return
+        try:
+            content = os.read(handle, facts.st_size + 1)
+            if len(content) != facts.st_size:  # a short read, or a file that misstates its size
+                content += take(iter(lambda: os.read(handle, 1 << 20), b""), SMALL_BYTES)
+        finally:
+            os.close(handle)
+        if len(content) > SMALL_BYTES:
+            raise Changed
+        self._read_whole(content)
+
+    def _read_member(self) -> None:
+        stream, in_place, self._parent = self._opener.member(self.task)
+        if in_place and (self.task.size or 0) > SMALL_BYTES:
+            self._read_in_place(stream)
+            return
+        with stream:
+            pieces = Surviving(self._opener.pieces(stream, self.task.allowance))
+            first = take(pieces, SMALL_BYTES)
+            if len(first) <= SMALL_BYTES:
+                self._read_whole(first)
+            else:
+                self._sniff(first[:_HEAD_BYTES], b"")
+                hashed = self._hashing(chain([first], pieces))
+                if self.record.format:
+                    self.content = self._opener.spill(hashed)
+                else:
+                    _exhaust(hashed)
+        self.task.damage = pieces.damage
+
+    def _read_whole(self, content: bytes) -> None:
+        record = self.record
+        self.content, record.size = content, len(content)
+        record.md5 = md5(content, usedforsecurity=False).hexdigest()
+        record.sha1 = sha1(content, usedforsecurity=False).hexdigest()
+        record.sha256 = sha256(content).hexdigest()
+        self._sniff(content[:_HEAD_BYTES], content[-TAIL_BYTES:])
+
+    def _read_in_place(self, stream: BinaryIO) -> None:
+        self.content = stream
+        self._sniff(*ends(stream))
+        if self._kind and self.task.action == Action.SCAN:
+            return  # hashed by a task of its own, while the members are scanned
+        stream.seek(0)
+        pieces = Surviving(self._opener.pieces(stream))
+        _exhaust(self._hashing(pieces))
+        self.task.damage = pieces.damage
+        self.check_unchanged()
+
+    def _hashing(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
+        hashes = md5(usedforsecurity=False), sha1(usedforsecurity=False), sha256()
+        size = 0
+        for piece in pieces:
+            size += len(piece)
+            for digest in hashes:
+                digest.update(piece)
+            yield piece
+        record = self.record
+        record.md5, record.sha1, record.sha256 = (digest.hexdigest() for digest in hashes)
+        record.size = size
+
+    def _sniff(self, head: bytes, tail: bytes) -> None:
+        self.record.format = medium.sniff(head)
+        if self.record.format is None:
+            self._kind = source.sniff(head, tail)
+            self.record.format = self._kind and self._kind[1]
+
+    def _conclude(self) -> None:
+        task, record = self.task, self.record
+        if task.damage:
+            if not record.format:
+                raise EvidenceError(task.damage)
+            self.outcome.problem = Finding("partial", task.damage)
+        if self._kind:
+            record.status = "container"
+            if task.action == Action.SCAN:
+                self._open_container(self._kind)
+        elif record.format:
+            self.outcome.wants_verdict = True
+
+    def _open_container(self, kind: tuple[str, str]) -> None:
+        if self.task.depth >= MAX_DEPTH:
+            raise Refused(f"past the limit of {MAX_DEPTH} containers, one inside another")
+        assert self.content is not None
+        stream = io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content
+        self.content = None  # the cursor closes it
+        cursor = Cursor(kind, stream, disk_path(self.task), self._parent)
+        self.record.format = cursor.format
+        self._list(cursor)
+
+    def _list(self, cursor: Cursor) -> None:
+        page, stop = next_page(self.task, cursor, self._opener)
+        self.outcome.page, self.outcome.problem = page, stop or self.outcome.problem
+        if page.more or cursor.in_place:
+            self._opener.keep(self.task, cursor, listing=True)
+
+
+def _exhaust(pieces: Iterator[bytes]) -> None:
+    for _ in pieces:
+        pass
