@@ -37,19 +37,19 @@ def quantise(graph: Graph, ranges: Mapping[str, Range], symmetric: bool = False)
             for values in (low, high, mean):
                 values[name] = values[name] * factor
 
-    convs = [node for node in graph.nodes if graph.is_conv(node)]
-    for conv in convs:
-        if conv.input[0] in mean or not symmetric:
-            _quantise_weights(graph, conv, mean.get(conv.input[0]), symmetric)
+    sources = [(node, node.input[0]) for node in graph.nodes if graph.is_conv(node)]
+    readers = [node for node in graph.nodes if _reads_integers(graph, node)]
     origins = {tensor: _origin(graph, tensor) for tensor in tensors}
     for tensor, origin in origins.items():
         signed = symmetric or low[origin].min() < 0
         reach = max(-low[origin].min(), high[origin].max(), 1e-6)
         scale = graph.constant(np.array(reach / (127 if signed else 255), np.float32))
         zero = graph.constant(np.array(0, np.int8 if signed else np.uint8))
-        readers = [node for node in graph.consumers(tensor) if _reads_integers(graph, node)]
         integers = graph.add("QuantizeLinear", tensor, scale, zero)
         graph.replace(tensor, graph.add("DequantizeLinear", integers, scale, zero), readers)
+    for conv, source in sources:
+        if source in mean or not symmetric:
+            _quantise_weights(graph, conv, mean.get(source), symmetric)
     if not symmetric:
         _read_bytes(graph)
 
