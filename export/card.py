@@ -40,6 +40,7 @@ class Input(_Section, frozen=True):
     scale: float | tuple[float, float, float] = 1.0
     multiple: Positive = 32  # sides are padded to a multiple of this
     size: tuple[Positive, Positive] | None = None  # width and height, if they are fixed
+    batch: Positive = 1  # the most faces that an embedder or a pose model takes in one run
 
 
 class Outputs(_Section, frozen=True):
@@ -69,6 +70,17 @@ class Anchors(_Section, frozen=True):
     landmarks: Literal[0, 5] = 0
 
 
+class Decision(_Section, frozen=True):
+    """An embedder's threshold, the error rates measured at it, and the faces that they hold for."""
+
+    threshold: Annotated[float, msgspec.Meta(ge=-1, le=1)]
+    source: str  # who chose it, and on what
+    false_match_rate: Share | None = None
+    false_non_match_rate: Share | None = None
+    smallest_face: float = 42  # pixels
+    largest_yaw: float = 40  # degrees
+
+
 class Card(_Section, frozen=True):
     licence: str
     weights: list[Weights] = []
@@ -89,6 +101,7 @@ class Card(_Section, frozen=True):
     smallest_face: float = 12  # in pixels of the network's input
     options: dict[str, str | float] = {}  # what `--option` may change, with defaults
     option_limits: dict[str, tuple[float, float]] = {}
+    decision: Decision | None = None  # an embedder with none gives scores only
 
 
 def model_folders() -> list[Path]:
@@ -121,4 +134,6 @@ def load_card(name: str, task: Task | None = None) -> Card:
         raise ConfigError(f"{path}: a detector needs a `threshold`")
     if card.task == "detect" and card.decoder == "anchored" and card.anchors is None:
         raise ConfigError(f"{path}: a detector needs `anchors`")
+    if card.task != "detect" and (card.input.size is None or card.importer is None):
+        raise ConfigError(f"{path}: a model to {card.task} needs `input.size` and an importer")
     return msgspec.structs.replace(card, name=path.stem.lower(), folder=str(path.parent.resolve()))
