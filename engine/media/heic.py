@@ -23,7 +23,8 @@ def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float)
         picture = pictures.pop(0)  # so that only one is held decoded
         check_size(*picture.size)
         # libheif applies the file's own rotation. Its EXIF tag only repeats that.
-        yield reduced_frame(np.asarray(picture), scale_needed, index)
+        # The array must be a copy: a view does not keep the decoded picture alive.
+        yield reduced_frame(np.array(picture), scale_needed, index)
 
 
 def probe(format: str, stream: BinaryIO) -> Header:

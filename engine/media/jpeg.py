@@ -16,6 +16,7 @@ from facesieve.engine.media.pixels import reduction, shown_size, shrink, to_8_bi
 from facesieve.engine.problems import EvidenceError
 
 _MOST_REDUCTION = 8
+_SCAN_HEADER = 16  # bytes, at most
 # Complaints about a header that cameras really write, and that cost no pixel.
 _HARMLESS = ("Invalid SOS parameters", "unknown JFIF revision", "Unknown Adobe color", "bad ICC")
 
@@ -96,7 +97,7 @@ def _salvage(
         return rare, None if is_whole else "it is truncated"
     harmless = any(text in complaint for text in _HARMLESS)
     size = -(-layout.width // factor) * -(-layout.height // factor) * 4
-    for end in (len(data), sound_end):
+    for end in (len(data), sound_end) if len(data) > layout.first_scan + _SCAN_HEADER else ():
         # A fatal error after a warning is not reported, so start from a blank that can be seen.
         blank = np.zeros(size, np.uint8)
         with suppress(ValueError):

@@ -82,11 +82,18 @@ def _later_segments(data: bytes, at: int) -> Iterator[tuple[int, int]]:
 
 
 def sound_length(data: bytes, layout: Layout) -> int:
-    """Where the first marker that cannot belong to the scans is."""
+    """Where the last scan ends that no stray marker comes before."""
+    end, in_scan = layout.first_scan, False
     for marker, at in _later_segments(data, layout.first_scan):
-        if marker != _SCAN and marker not in _TABLES:
-            return at
-    return len(data)
+        end = at if in_scan else end
+        in_scan = marker == _SCAN
+        if not in_scan and (marker not in _TABLES or not _is_marker_next(data, at)):
+            return end
+    return len(data) if in_scan else end
+
+
+def _is_marker_next(data: bytes, at: int) -> bool:
+    return data.startswith(b"\xff", at + 2 + int.from_bytes(data[at + 2 : at + 4]))
 
 
 def without_refinements(data: bytes, layout: Layout) -> bytes:

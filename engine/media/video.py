@@ -80,7 +80,7 @@ def _length(container: InputContainer, video: av.VideoStream) -> tuple[int, floa
     """Frames (0 if unknown) and seconds."""
     duration_s = container.duration / av.time_base if (container.duration or 0) > 0 else None
     counted = round((duration_s or 0) * (video.average_rate or 0))
-    return max(video.frames, counted), duration_s
+    return counted or video.frames, duration_s
 
 
 def _frame(

@@ -12,7 +12,7 @@ from av.container import InputContainer
 from facesieve.engine.media.sampling import is_sampled
 
 # Where every packet is one frame with a true time, so samples can be chosen before decoding.
-_TIMED_CONTAINERS = ("mov", "matroska")
+_TIMED_CONTAINERS = ("mov", "mp4", "matroska")
 _TIMED_CODECS = ("h264", "hevc", "vp9", "av1", "mjpeg", "prores")
 _REORDER_DEPTH = 32  # frames are stored at most 16 places from where they are shown
 _MOST_HELD_BYTES = 1 << 26
