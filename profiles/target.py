@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from facesieve.engine.settings import Settings
 from facesieve.export.errors import ConfigError
 from facesieve.export.text import read_yaml
+from facesieve.profiles.machine import usable_cores
 
 FOLDER = Path(__file__).with_name("targets")
 LOCAL = "local"
@@ -67,3 +68,26 @@ def load_target(name: str | None = None) -> Target:
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from error
     return target
+
+
+def apply_target(
+    target: Target, settings: Settings, workers: int | None = None
+) -> tuple[Settings, int | None]:
+    """Fill what the user left open with the target's back end, precision and threads."""
+    backend = settings.backend or target.backend
+    precision = settings.precision
+    if precision is None and backend == target.backend and target.precision:
+        offered = target.precision != "int8" or _has_ranges(settings.detector)
+        precision = target.precision if offered else None
+    if workers is None and target.threads:
+        workers = min(target.threads, usable_cores())
+    return replace(settings, backend=backend, precision=precision), workers
+
+
+def _has_ranges(detector: str | None) -> bool:
+    from facesieve.export import store
+    from facesieve.export.card import load_card
+    from facesieve.export.ranges import find_ranges
+
+    card = load_card(str(detector or "yunet"), "detect")
+    return store.is_installed(card) and bool(find_ranges(card, store.checked_weights(card)[1]))

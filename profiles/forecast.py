@@ -1,0 +1,149 @@
+"""From a sample of the evidence and a machine's speed to a whole job's wall time."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from facesieve.engine.settings import Settings
+from facesieve.export.card import Card
+from facesieve.profiles.canvases import Canvases, decoding_scale
+from facesieve.profiles.evidence import Evidence, Sampled
+from facesieve.profiles.profile import Picture
+from facesieve.profiles.speed import Speed
+from facesieve.profiles.timing import detector_key, family
+
+# The model's own relative error, as a standard deviation. These are allowances, not measurements.
+_TRIED_ERROR, _UNTRIED_ERROR = 0.08, 0.18
+_LONE_ERROR = 0.5  # between the files of a stratum from which one was drawn
+_ENGINE_BUILD_S = 0.5  # the usual cost of compiling for one shape
+_PHOTO = Picture("jpeg", 500_000, 1920, 1080)  # what unseen bytes are taken to hold
+_Z = 1.96
+
+
+class Forecast(NamedTuple):
+    seconds: float
+    low: float
+    high: float
+
+
+class _Stages(NamedTuple):
+    decode: float
+    find: float  # for each frame
+
+
+class Forecaster:
+    """Where the sample was timed, each stage of the model is scaled to agree with it."""
+
+    def __init__(self, evidence: Evidence, speed: Speed, tried_card: Card | None = None) -> None:
+        self._evidence, self._speed = evidence, speed
+        self._decode_ratios: dict[str, float] = {}
+        self._find_ratio: float | None = None
+        if evidence.settings and tried_card:
+            self._compare(evidence.settings, Canvases(tried_card, evidence.settings))
+
+    def forecast(
+        self, card: Card, settings: Settings, workers: int | None, budget_s: float = 1.0
+    ) -> Forecast:
+        evidence, overheads = self._evidence, self._speed.overheads
+        canvases = Canvases(card, settings, budget_s)
+        workers = min(workers or overheads.workers, self._speed.machine.cores)
+        by_weight = sorted(evidence.sample, key=lambda file: -file.weight)  # searched first
+        costs = np.array([self._cost(file, settings, canvases) for file in by_weight])
+        weights = np.array([file.weight for file in by_weight])
+        work = float(weights @ costs)
+        built_s, unbuilt_s = self._engines(settings, canvases)
+        fixed = overheads.startup_s + overheads.per_file_s * evidence.files + built_s
+        if not work:
+            return Forecast(fixed, fixed, fixed)
+
+        # A file is one worker's, so the job ends with some of them idle.
+        longest = float(costs.max())
+        tail = float(weights @ costs**2) / work * (workers - 1) / workers / 2
+        busy = min(workers, work / longest)
+        crowding = 1 + (overheads.slowdown - 1) * max(busy - 1, 0) / max(overheads.workers - 1, 1)
+        slowdown = overheads.slowdown if overheads.workers == 1 else crowding
+        seconds = fixed + slowdown * max(min(work / workers + tail, work), longest)
+
+        tried = settings == evidence.settings and self._find_ratio is not None
+        guessed = sum(f.weight * f.guessed_bytes for f in by_weight) / _PHOTO.size
+        guessed *= sum(self._stages(_PHOTO, settings, canvases))
+        sampled = math.sqrt(_variance(by_weight, costs) + guessed**2 / 4) / work
+        error = math.hypot(_TRIED_ERROR if tried else _UNTRIED_ERROR, sampled * (1 - fixed / seconds))
+        margin = math.exp(_Z * error)
+        if tried:
+            seconds += unbuilt_s / workers
+        return Forecast(seconds, seconds / margin, seconds * margin + (0 if tried else unbuilt_s))
+
+    def _cost(self, file: Sampled, settings: Settings, canvases: Canvases) -> float:
+        """One thread's seconds."""
+        tried = self._evidence.settings
+        cost = file.listing_s + (file.read_s if tried else self._speed.model.read_s(file.size))
+        if file.guessed_bytes:
+            cost += file.guessed_bytes / _PHOTO.size * sum(self._stages(_PHOTO, settings, canvases))
+        if file.picture is None:
+            return cost
+        decode, find = self._stages(file.picture, settings, canvases)
+        if tried and file.decode_s is not None:
+            decode = file.decode_s * self._decode_s(file.picture, settings)
+            decode /= self._decode_s(file.picture, tried)
+        else:
+            decode *= self._decode_ratios.get(family(file.picture), 1)
+        if tried and settings.detector == tried.detector:
+            find *= self._find_ratio or 1
+        return cost + (decode + self._evidence.frames_of(file) * find) / file.copies
+
+    def _stages(self, picture: Picture, settings: Settings, canvases: Canvases) -> _Stages:
+        size = picture.width, picture.height
+        find = self._speed.model.find_s(
+            detector_key(settings), picture, decoding_scale(settings, *size), canvases.pixels(*size)
+        )
+        return _Stages(self._decode_s(picture, settings), find)
+
+    def _decode_s(self, picture: Picture, settings: Settings) -> float:
+        scale = decoding_scale(settings, picture.width, picture.height)
+        return max(self._speed.model.decode_s(picture, scale, self._evidence.fps), 1e-6)
+
+    def _compare(self, settings: Settings, canvases: Canvases) -> None:
+        decoding: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))
+        finding = np.zeros(2)
+        for file in self._evidence.sample:
+            if file.picture and file.decode_s is not None:
+                modelled = self._decode_s(file.picture, settings)
+                decoding[family(file.picture)] += [file.decode_s, modelled]
+            if file.picture and file.find_s is not None:
+                modelled = self._stages(file.picture, settings, canvases).find
+                # As many frames as were timed, at most, so that one clip does not decide it.
+                finding += min(self._evidence.frames_of(file), 4) * np.array([file.find_s, modelled])
+        self._decode_ratios = {name: float(a / b) for name, (a, b) in decoding.items()}
+        self._find_ratio = float(finding[0] / finding[1]) if finding[1] else None
+
+    def _engines(self, settings: Settings, canvases: Canvases) -> tuple[float, float]:
+        """The wall time of loading engines, and one thread's for those that may need building."""
+        evidence, workers = self._evidence, self._speed.overheads.workers
+        uses: dict[tuple[int, int], float] = defaultdict(float)
+        for file in evidence.sample:
+            if file.picture:
+                for shape in canvases.shapes(file.picture.width, file.picture.height):
+                    uses[shape] += file.weight / file.copies
+        loads = sum(1 - (1 - 1 / workers) ** count for count in uses.values())
+        load_s = max(loads - 2, 0) * self._speed.engine_load_s[detector_key(settings)]
+        if settings != evidence.settings:
+            return load_s, len(uses) * _ENGINE_BUILD_S
+        built = set().union(*(canvases.shapes(*size) for size in evidence.built))
+        return load_s, len(uses.keys() - built) * evidence.engine_build_s
+
+
+def _variance(sample: Sequence[Sampled], costs: np.ndarray) -> float:
+    """Of the weighted total, from the spread within each stratum."""
+    strata = defaultdict(list)
+    for file, cost in zip(sample, costs, strict=True):
+        strata[file.stratum].append((file.weight, cost))
+    total = 0.0
+    for members in strata.values():
+        weights, values = np.array(members).T
+        spread = values.var(ddof=1) if len(values) > 1 else (_LONE_ERROR * values[0]) ** 2
+        total += float(np.maximum(weights * (weights - 1), 0).sum() * spread)
+    return total
