@@ -26,10 +26,17 @@ class Finder:
             detector = open_detector(recipe.card, networks, recipe.settings.options)
             self._idle.put(detector)
         self._smallest_face = detector.smallest_face
+        self._matcher, self._detail = None, 1.0
+        if recipe.matching:
+            from facesieve.engine.matching import Matcher
+
+            self._matcher = Matcher(recipe.matching, backend, recipe.settings.store_embeddings)
+            # Even the smallest face is decoded with all the detail that the embedder can use.
+            self._detail = max(1, max(self._matcher.embedder.size) / self._smallest_face)
 
     def scale_needed(self, width: int, height: int) -> float:
         """The share of a picture's resolution that `find` uses."""
-        return min(1.0, finest_scale(self.recipe.settings, width, height))
+        return min(1.0, self._detail * finest_scale(self.recipe.settings, width, height))
 
     def smallest_face(self, width: int, height: int) -> float:
         """The side of the smallest face looked for, in pixels of the full size."""
@@ -43,13 +50,18 @@ class Finder:
             rows = Search(detector, self.recipe.settings, frame.pixels, size).run()
         finally:
             self._idle.put(detector)
-        return [_face(row, frame) for row in rows.tolist()]
+        faces = [_face(row, frame) for row in rows.tolist()]
+        if self._matcher and faces:
+            self._matcher.score(frame, faces)
+        return faces
 
     def close(self) -> None:
         """Free the engines. No thread may be finding."""
         while not self._idle.empty():
             for network in self._idle.get().networks.values():
                 network.close()
+        if self._matcher:
+            self._matcher.embedder.network.close()
 
 
 def _face(row: list[float], frame: Frame) -> Face:

@@ -22,6 +22,28 @@ from facesieve.export.ranges import find_ranges
 log = logging.getLogger("facesieve")
 
 
+class Model(msgspec.Struct, frozen=True, kw_only=True):
+    """An embedder or a pose model, exported."""
+
+    card: Card
+    sha256: str
+    precision: str
+    graph: str
+
+
+class Matching(msgspec.Struct, frozen=True, kw_only=True):
+    embedder: Model
+    references: dict[str, list[float]]  # embeddings, by the SHA-256 of each photo
+
+    def manifest(self) -> dict[str, object]:
+        """What decides the scores. It holds no embedding."""
+        return {
+            "match_sha256": sorted(self.references),
+            "embedder_sha256": self.embedder.sha256,
+            "embedder_precision": self.embedder.precision,
+        }
+
+
 class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     settings: Settings
     card: Card
@@ -30,11 +52,13 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     device: str
     versions: dict[str, str]
     address: str | None = None  # of what the back end's workers share
+    matching: Matching | None = None
 
     @contextmanager
     def hosted(self, workers: int) -> Iterator["Recipe"]:
         """Start whatever the workers share, and give the recipe that leads them to it."""
         graphs = [Path(path) for path in self.graphs.values()]
+        graphs += [Path(self.matching.embedder.graph)] if self.matching else []
         with self.backend().hosting(graphs, workers) as address:
             yield replace(self, address=address)
 
@@ -62,7 +86,7 @@ def prepare(settings: Settings) -> Recipe:
         precision=precision,
         options=_settle_options(card, settings.options),
     )
-    return Recipe(
+    recipe = Recipe(
         settings=settled,
         card=card,
         model_sha256=sha256,
@@ -71,6 +95,11 @@ def prepare(settings: Settings) -> Recipe:
         versions={"facesieve": __version__}
         | {name: metadata.version(name) for name in (backend.package, "numba", "numpy")},
     )
+    if settings.match:
+        from facesieve.engine.matching import with_references
+
+        return with_references(recipe)
+    return recipe
 
 
 def prepare_graphs(

@@ -23,6 +23,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     backend: str | None = None
     precision: str | None = None
     options: dict[str, str | float] = {}  # the detector's own settings
+    match: tuple[str, ...] = ()  # reference photos to score each face against
+    embedder: str | None = None
+    store_embeddings: bool = False
 
     def __post_init__(self) -> None:
         _check_range("threshold", self.threshold, Real, 0, 1)
@@ -34,6 +37,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
             raise ConfigError("give max_side or resize, not both")
         if self.thorough and (self.single_pass or self.resize is not None):
             raise ConfigError("thorough cannot be combined with single_pass or resize")
+        if (self.embedder or self.store_embeddings) and not self.match:
+            raise ConfigError("embedder and store_embeddings need reference photos in match")
 
 
 def _check_range(name: str, value: float | None, kind: type, low: float, high: float) -> None:

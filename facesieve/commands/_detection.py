@@ -55,6 +55,30 @@ def add_detection_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_matching_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("matching")
+    group.add_argument(
+        "--match",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="PHOTO",
+        help="score each face against these photos, each of one person",
+    )
+    add_embedder_option(group)
+    group.add_argument(
+        "--store-embeddings", action="store_true", help="keep each face's embedding in its record"
+    )
+
+
+def add_embedder_option(group: argparse._ActionsContainer) -> None:
+    group.add_argument(
+        "--embedder",
+        metavar="NAME",
+        help="a name from `facesieve models list`, or a card file (default: sface if installed)",
+    )
+
+
 def detection_keywords(args: argparse.Namespace) -> dict[str, Any]:
     """The parsed options, as keywords for `Settings` or `Scanner`."""
     return {name: getattr(args, name) for name in Settings.__struct_fields__ if name in args}
