@@ -23,7 +23,8 @@ class Guard:
     Files are compared by identity, so links, mounts and letter case hide nothing.
     """
 
-    def __init__(self, outputs: Iterable[AnyPath]) -> None:
+    def __init__(self, outputs: Iterable[AnyPath], advice: str = "choose another place") -> None:
+        self._advice = advice
         self._around: dict[tuple[int, int], AnyPath] = {}
         for output in outputs:
             real = Path(os.path.realpath(output))
@@ -38,7 +39,7 @@ class Guard:
             return
         if output is not None:
             raise ConfigError(
-                f"{output} would be written inside the evidence {evidence}; choose another place"
+                f"{output} would be written inside the evidence {evidence}; {self._advice}"
             )
 
 

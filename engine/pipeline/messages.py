@@ -144,7 +144,7 @@ Order = Setup | Work | Verdict
 Reply = Opened | Found | Returned | Ready | Broken
 
 
-def send(pipe: IO[bytes], message: Order | Reply) -> None:
+def send(pipe: IO[bytes], message: msgspec.Struct) -> None:
     body = msgspec.msgpack.encode(message)
     pipe.write(len(body).to_bytes(8))
     pipe.write(body)

@@ -1,0 +1,132 @@
+"""A worker's second and third stages: decode frames, queue them, and find their faces."""
+
+import gc
+import threading
+import time
+from collections.abc import Callable, Iterator
+from queue import SimpleQueue
+
+import msgspec
+import numpy as np
+
+from facesieve.engine import medium
+from facesieve.engine.damage import problem
+from facesieve.engine.finder import Finder
+from facesieve.engine.frame import Frame
+from facesieve.engine.pipeline.messages import Finding, Setup
+from facesieve.engine.pipeline.reading import Reading
+from facesieve.engine.problems import EvidenceError, NotMedia
+from facesieve.engine.recipe import Recipe
+from facesieve.export.errors import FacesieveError
+
+INFERENCE_S = 3600  # for one frame; a large detector may be slow on a large picture
+_LARGE_FRAME_BYTES = 64 << 20
+
+
+class _File:
+    """Gathers a file's faces from the threads that find them."""
+
+    def __init__(self, ticket: int, last: bool) -> None:
+        self.ticket, self.last = ticket, last
+        self.finding = Finding("ok")
+        self.problem: Finding | None = None
+        self.lost: list[Finding] = []  # frames that the detector could not take
+        self.users = 1  # the decoder, and each frame that is queued
+
+
+class Detecting:
+    def __init__(
+        self,
+        setup: Setup,
+        found: Callable[[int, Finding, bool], None],
+        progress: Callable[[], None],
+    ) -> None:
+        self._finder = Finder(msgspec.json.decode(setup.recipe, type=Recipe), setup.threads)
+        self.lanes = self._finder.lanes
+        self._fps, self._found, self._progress = setup.fps, found, progress
+        self._frames: SimpleQueue[tuple[_File, Frame]] = SimpleQueue()
+        # The queue's bound: a frame holds a place from its decoding until its faces are found.
+        self._places: SimpleQueue[None] = SimpleQueue()
+        self._place_count = self.lanes + 2
+        for _ in range(self._place_count):
+            self._places.put(None)
+        self._lock = threading.Lock()
+        self._inferring: dict[int, float] = {}  # since when, by thread
+        gc.freeze()  # the libraries' objects need not be searched for cycles again
+
+    @property
+    def busy(self) -> bool:
+        """Whether a frame is in the detector, for no longer than it might need."""
+        began = list(self._inferring.values())
+        return bool(began) and time.monotonic() - min(began) < INFERENCE_S
+
+    def decode(self, ticket: int, reading: Reading, last: bool) -> None:
+        """The producer. `last` says that no other file follows at once."""
+        file = _File(ticket, last)
+        finding = file.finding
+        try:
+            for frame in self._frames_of(reading):
+                self._progress()
+                if not finding.frames:
+                    finding.width, finding.height = frame.width, frame.height
+                    finding.smallest_face = self._finder.smallest_face(frame.width, frame.height)
+                finding.frames += 1
+                self._queue(file, frame)
+            reading.check_unchanged()
+        except NotMedia:
+            finding.status = "not_media"
+        except Exception as error:
+            file.problem = problem(error)
+        finally:
+            reading.close()
+        self._release(file)
+
+    def consume(self) -> None:
+        """The consumer: `lanes` threads run this."""
+        thread = threading.get_ident()
+        while True:
+            file, frame = self._frames.get()
+            self._inferring[thread] = time.monotonic()
+            try:
+                file.finding.faces.extend(self._finder.find(frame))
+            except (EvidenceError, MemoryError) as error:
+                file.lost.append(problem(error))
+            except FacesieveError:
+                raise
+            except Exception as error:
+                file.lost.append(Finding("failed", f"the detector failed: {error!r}", retry=True))
+            del self._inferring[thread], frame
+            self._release(file)
+            self._places.put(None)
+
+    def _frames_of(self, reading: Reading) -> Iterator[Frame]:
+        content, shape = reading.content, reading.task.shape
+        assert content is not None
+        if shape and isinstance(content, bytes):
+            pixels = np.frombuffer(content, np.uint8).reshape(*shape, 3)
+            return iter([Frame(pixels, shape[1], shape[0])])
+        format = str(reading.record.format)
+        return medium.frames(format, content, self._finder.scale_needed, self._fps)
+
+    def _queue(self, file: _File, frame: Frame) -> None:
+        self._places.get()
+        with self._lock:
+            file.users += 1
+        self._frames.put((file, frame))
+        if frame.pixels.nbytes > _LARGE_FRAME_BYTES:  # never hold several: wait for every place
+            for place in [self._places.get() for _ in range(self._place_count)]:
+                self._places.put(place)
+
+    def _release(self, file: _File) -> None:
+        with self._lock:
+            file.users -= 1
+            if file.users:
+                return
+        finding, problem = file.finding, file.lost[0] if file.lost else file.problem
+        finding.frames -= len(file.lost)
+        if finding.frames > 1:
+            finding.faces.sort(key=lambda face: face.frame)  # lanes finish in any order
+        if problem:
+            finding.status = "partial" if finding.frames else problem.status
+            finding.error, finding.retry = problem.error, problem.retry
+        self._found(file.ticket, finding, file.last)

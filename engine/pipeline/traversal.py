@@ -1,0 +1,133 @@
+"""One scan's files as a tree: grows as containers are listed, and is emptied in order.
+
+A container's record follows its members', so a case that holds it holds them too. Only files in
+progress are in the tree, and there is a bound on how far work may run ahead of a slow one.
+Everything here is used under the pool's lock.
+"""
+
+from __future__ import annotations
+
+import heapq
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+from facesieve.engine.known import KnownFiles
+from facesieve.engine.pipeline.ledger import Ledger
+from facesieve.engine.pipeline.messages import Entry, Task
+from facesieve.engine.pipeline.node import BYTES_A_PLACE, Node, Order
+from facesieve.engine.pipeline.pool import Job, Pool
+from facesieve.engine.record import Record
+
+WINDOW = 16384  # files in the tree, for each level of the containers that are being finished
+
+
+class Row(NamedTuple):
+    """A finished record, with what a case needs in order to resume."""
+
+    record: Record
+    stamp: str | None
+    retry: bool  # it, or something inside it, failed for a cause that may pass
+
+
+class Traversal:
+    def __init__(
+        self,
+        pool: Pool,
+        ledger: Ledger,
+        known: KnownFiles | None = None,
+        is_done: Callable[[Task], bool] | None = None,
+        on_change: Callable[[], None] | None = None,
+    ) -> None:
+        self.ledger, self.known = ledger, known
+        self.passed = 0  # files finished in any order, or left alone because the case has them
+        self.members = 0  # files expected inside the containers met so far
+        self.cancelled = False
+        self._pool, self._is_done, self._on_change = pool, is_done, on_change
+        self._root = Node(self, None, (), None)
+        self._root.children = deque()
+        self._queue: list[tuple[Order, Job]] = []  # a heap, in the records' order
+        self._running = 0
+        self._stuck = False
+
+    @property
+    def empty(self) -> bool:
+        return not self._root.children
+
+    def room(self) -> int:
+        """How many more top-level files are wanted now."""
+        return min(self._pool.appetite() - len(self._queue), WINDOW // 2 - self._root.held)
+
+    def add(self, entry: Entry, id: object = None, parent: Node | None = None) -> None:
+        parent = parent or self._root
+        if entry.task and self._is_done and self._is_done(entry.task):
+            self.passed += 1
+            return
+        assert parent.children is not None
+        parent.born += 1
+        node = Node(self, parent, (*parent.order, parent.born), id)
+        parent.children.append(node)
+        if entry.task:
+            node.task, node.stamp = entry.task, entry.task.stamp
+            node.hold(1 + len(entry.task.content or b"") // BYTES_A_PLACE)
+            self.enqueue(node.order, node)
+        else:
+            node.record, node.retry, node.unfinished = entry.record, entry.retry, 0
+            node.hold(1)
+            self.passed += 1
+
+    def enqueue(self, order: Order, job: Job) -> None:
+        heapq.heappush(self._queue, (order, job))
+        self._pool.offer(self)
+
+    def take(self, most: int) -> list[Job]:
+        jobs: list[Job] = []
+        while self._queue and len(jobs) < most and not self.cancelled:
+            if self._root.held >= WINDOW and not self._stuck and self._is_far_ahead():
+                break
+            self._stuck = False
+            jobs.append(heapq.heappop(self._queue)[1])
+        self._running += len(jobs)
+        return jobs
+
+    def job_ended(self) -> None:
+        self._running -= 1
+        if self._on_change:
+            self._on_change()
+
+    def collect(self) -> list[Row]:
+        """The records that are next in order."""
+        rows: list[Row] = []
+        self._drain(self._root, rows)
+        if self._queue:
+            self._stuck = not rows and not self._running
+            self._pool.offer(self)
+        return rows
+
+    def _drain(self, parent: Node, rows: list[Row]) -> None:
+        children, freed = parent.children, 0
+        while children:
+            node = children[0]
+            if node.children:
+                self._drain(node, rows)
+            if node.children or node.unfinished:
+                break
+            children.popleft()
+            assert node.record is not None
+            node.record.id = node.id
+            rows.append(Row(node.record, node.stamp, node.retry))
+            parent.retry |= node.retry
+            freed += node.held
+        parent.hold(-freed)
+
+    def _is_far_ahead(self) -> bool:
+        """Whether the next job's share of the window is full.
+
+        It shares with the innermost container around it that holds the next record.
+        """
+        order, node = self._queue[0][0], self._root
+        while node.children and (head := node.children[0]).order == order[: len(head.order)]:
+            if head.order == order:
+                return False
+            node = head
+        return node.held >= WINDOW

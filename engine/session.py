@@ -1,0 +1,188 @@
+"""Settings, workers and an optional case: everything that a scan runs on."""
+
+import os
+import threading
+from collections.abc import Callable, Collection, Generator, Iterable
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from facesieve.engine import locator
+from facesieve.engine.case import Case
+from facesieve.engine.case_writer import CaseWriter, check_agrees, is_case, stored_manifest
+from facesieve.engine.known import KnownFiles
+from facesieve.engine.outputs import Guard, check_output, is_stream
+from facesieve.engine.pipeline import inputs
+from facesieve.engine.pipeline.ledger import Ledger
+from facesieve.engine.pipeline.messages import Setup
+from facesieve.engine.pipeline.pool import Limits, Pool
+from facesieve.engine.pipeline.process import Launch, Process
+from facesieve.engine.pipeline.streaming import Source, stream
+from facesieve.engine.pipeline.traversal import Traversal
+from facesieve.engine.recipe import prepare
+from facesieve.engine.record import SCHEMA, Record
+from facesieve.engine.settings import Settings
+from facesieve.engine.sources.folder import resolved
+from facesieve.export.errors import ConfigError, RunError
+from facesieve.export.folders import cache_folder, data_folder
+
+_NAMED_FILES = 1000  # a run's details list every folder that was named, and this many files
+_KEPT_ON_RESUME = ("detector", "precision", "backend")
+
+# Told how many files are done, and how many are expected inside the containers met so far.
+OnProgress = Callable[[int, int], None]
+
+
+class Session:
+    """Safe from many threads. Workers start when they are first needed."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        workers: int,
+        fps: float,
+        limits: Limits,
+        case: Path | None = None,
+        skip_hashes: Path | None = None,
+        launch: Launch = Process,
+    ) -> None:
+        self.workers, self.case = workers, case
+        stored = None
+        if case:
+            if os.fspath(case) == "-" or is_stream(case):
+                raise ConfigError(f"a case must be a file, not {case}")
+            check_output(case, [], is_case)
+            stored = stored_manifest(case)
+        if stored:
+            kept = {key: stored["settings"][key] for key in _KEPT_ON_RESUME}
+            settings = replace(settings, **{k: getattr(settings, k) or kept[k] for k in kept})
+        self.known = KnownFiles(skip_hashes) if skip_hashes else None
+        self.recipe = recipe = prepare(settings)
+        self.manifest: dict[str, Any] = {
+            "record_schema": SCHEMA,
+            "settings": msgspec.to_builtins(recipe.settings),
+            "fps": float(fps),
+            "skip_hashes": self.known and self.known.summary,
+            "model_sha256": recipe.model_sha256,
+            "precision": recipe.settings.precision,
+            "device": recipe.device,
+            "versions": recipe.versions,
+        }
+        if case and stored:
+            check_agrees(case, stored, self.manifest)
+        self._limits, self._launch = limits, launch
+        self._pool: Pool | None = None
+        self._resources = ExitStack()
+        self._lock = threading.RLock()
+        self._process_id: int | None = os.getpid()
+
+    def close(self) -> None:
+        if self._process_id == os.getpid():
+            with self._lock:
+                self._process_id = None
+            self._resources.close()
+
+    def check_open(self) -> None:
+        if self._process_id is None:
+            raise RunError("the scanner is closed")
+        if self._process_id != os.getpid():
+            raise RunError("a scanner does not survive a fork; create one in each process")
+
+    def pool(self) -> Pool:
+        with self._lock:
+            self.check_open()
+            if self._pool is None:
+                served = self._resources.enter_context(self.recipe.hosted(self.workers))
+                spill = os.fsencode(self.case.absolute().parent) if self.case else b""
+                setup = Setup(msgspec.json.encode(served), self.manifest["fps"], spill)
+                self._pool = Pool(setup, self.workers, self._limits, self._launch)
+                self._resources.callback(self._pool.close)
+            return self._pool
+
+    def scan(
+        self, items: inputs.Items, on_progress: OnProgress | None = None
+    ) -> Generator[list[Record], None, None]:
+        """Records in order, some at a time. A resumed case gives all of its own at the end."""
+        self.check_open()
+        many = inputs.as_many(items)
+        evidence = _Evidence(self.case)
+        if isinstance(many, Collection):  # checked before any work; a stream, as it comes
+            for given in many:
+                evidence.admit(inputs.id_and_item(given)[1])
+        source = _source(many, None if isinstance(many, Collection) else evidence)
+        return self._run(source, evidence, on_progress or (lambda done, members: None))
+
+    def _run(
+        self, source: Source, evidence: "_Evidence", on_progress: OnProgress
+    ) -> Generator[list[Record], None, None]:
+        with ExitStack() as stack:
+            writer = None
+            if self.case:
+                details = {key: self.manifest[key] for key in ("device", "versions")}
+                details |= {"workers": self.workers, "evidence": evidence.roots}
+                writer = stack.enter_context(CaseWriter(self.case, self.manifest, details))
+            resumed = writer if writer and writer.resumed else None
+            pool, ledger = self.pool(), stack.enter_context(closing(Ledger()))
+            tree = Traversal(pool, ledger, self.known, resumed.is_done if resumed else None)
+            for rows in stack.enter_context(closing(stream(pool, tree, source))):
+                self.check_open()
+                records = writer.write(rows) if writer else [row.record for row in rows]
+                on_progress(tree.passed, tree.members)
+                yield [] if resumed else records
+            if writer:
+                writer.finish()
+        if resumed:
+            with Case(resumed.path) as whole:
+                everything = whole.records()
+                yield from iter(lambda: list(islice(everything, 1024)), [])
+
+
+def new_case_path() -> Path:
+    """A fresh name in the user's data folder. Its folder may not exist yet."""
+    name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.urandom(3).hex()}.sqlite"
+    return data_folder() / "cases" / name
+
+
+class _Evidence:
+    """The paths that were named, none of which may hold what a scan writes."""
+
+    def __init__(self, case: Path | None) -> None:
+        self.roots: list[str] = []
+        self._has_case = case is not None
+        self._guard = Guard([case] if case else [])
+
+    def admit(self, item: inputs.Item) -> None:
+        if (path := inputs.path_of(item)) is None:
+            return
+        if os.path.isdir(path):
+            check_cache([path])
+        if self._has_case:
+            self._guard.check(path)
+            if len(self.roots) < _NAMED_FILES or os.path.isdir(path):
+                self.roots.append(locator.escape(resolved(path)))
+
+
+def check_cache(evidence: Iterable[str]) -> None:
+    guard = Guard([cache_folder()], "set FACESIEVE_CACHE to another folder")
+    for root in evidence:
+        guard.check(root)
+
+
+def _source(many: Iterable[Any], evidence: _Evidence | None) -> Source:
+    number = 0
+    for given in many:
+        if given is inputs.NOTHING_YET:
+            yield None
+            continue
+        id, item = inputs.id_and_item(given)
+        if evidence:
+            evidence.admit(item)
+        for entry in inputs.entries(item, number if id is None else id):
+            yield entry, id
+        number += 1

@@ -1,0 +1,169 @@
+"""`facesieve scan`."""
+
+import argparse
+import io
+import os
+import signal
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, BinaryIO
+
+from facesieve.commands._detection import add_detection_options, detection_keywords
+from facesieve.export.errors import ConfigError, RunError
+
+if TYPE_CHECKING:
+    from facesieve.engine.record import Record
+
+_RUN_OPTIONS = ("target", "workers", "fps", "skip_hashes", "timeout", "max_memory")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="a file, folder or disk image")
+    parser.add_argument(
+        "--files-from",
+        metavar="FILE",
+        help="a list of paths, one a line or NUL-separated; - is stdin",
+    )
+    parser.add_argument(
+        "--skip-hashes", metavar="FILE", help="known files' MD5, SHA-1 or SHA-256, plain or CSV"
+    )
+    parser.add_argument(
+        "--fps", type=float, help="frames to scan in each second of video (default: 1)"
+    )
+    output = parser.add_argument_group("output")
+    output.add_argument(
+        "--case", metavar="FILE", help="the case to create or resume (default: a new one)"
+    )
+    output.add_argument("--jsonl", metavar="FILE", help="one JSON line for each file; - is stdout")
+    output.add_argument("--csv", metavar="FILE", help="a table for spreadsheets; - is stdout")
+    add_detection_options(parser)
+    machine = parser.add_argument_group("machine")
+    machine.add_argument(
+        "--target", metavar="NAME", help="take the back end, precision and cores from a target"
+    )
+    machine.add_argument(
+        "--workers", type=int, metavar="N", help="processes (default: one for each usable core)"
+    )
+    machine.add_argument(
+        "--timeout",
+        type=float,
+        metavar="SECONDS",
+        help="give up on a file that makes no progress for this long (default: 120)",
+    )
+    machine.add_argument(
+        "--max-memory", type=float, metavar="GIB", help="for each worker (default: 6)"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from facesieve.commands._progress import Progress, summary
+    from facesieve.scanner import Scanner
+
+    began = time.monotonic()
+    paths = _paths(args)
+    case = _checked_case(args, paths)
+    given = {name: getattr(args, name) for name in _RUN_OPTIONS if getattr(args, name) is not None}
+    records_on_screen = "-" in (args.jsonl, args.csv) and sys.stdout.isatty()
+    with _terminating_gently(), Scanner(**detection_keywords(args), **given, case=case) as scanner:
+        try:
+            with closing(Progress(paths, sys.stderr.isatty() and not records_on_screen)) as bar:
+                _write(args, lambda flush: scanner.scan(paths, progress=bar.after(flush)))
+        except (KeyboardInterrupt, RunError, OSError):
+            if case.exists() and case.stat().st_size:
+                print(f"To resume, run the command again with --case {case}", file=sys.stderr)
+            raise
+    print(summary(case, time.monotonic() - began), file=sys.stderr)
+    return 0
+
+
+def _paths(args: argparse.Namespace) -> list[str]:
+    from facesieve.engine.sources.file_list import expand, read_file_list
+
+    paths = [path for named in args.paths for path in expand(named)]
+    if args.files_from is not None:
+        return paths + read_file_list(args.files_from)
+    if not paths:
+        raise ConfigError("name a PATH to scan, or give --files-from")
+    return paths
+
+
+def _checked_case(args: argparse.Namespace, paths: list[str]) -> Path:
+    """The case's path, once every output is known to be safe to write."""
+    from facesieve.engine import outputs
+    from facesieve.engine.session import check_cache, new_case_path
+
+    case = new_case_path() if args.case is None else Path(args.case)
+    named = [os.fspath(path) for path in (case, args.jsonl, args.csv) if path is not None]
+    files = [os.path.realpath(path) for path in named if not outputs.is_stream(path)]
+    if len(set(map(os.path.normcase, files))) < len(files):
+        raise ConfigError("--case, --jsonl and --csv must each name a different file")
+    lists = [path for path in (args.files_from, args.skip_hashes) if path]
+    if any(os.path.realpath(path) in files for path in lists if path != "-"):
+        raise ConfigError("an output would replace a list that the scan reads")
+    guard = outputs.Guard([case], "name another place with --case")
+    for path in paths:
+        guard.check(path)
+    check_cache(paths)
+    for path, is_ours in ((args.jsonl, outputs.is_jsonl), (args.csv, outputs.is_csv)):
+        if path is not None:
+            outputs.check_output(path, paths, is_ours)
+    if args.case is None:
+        case.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return case
+
+
+def _write(
+    args: argparse.Namespace, scan: Callable[[Callable[[], None]], Iterator["Record"]]
+) -> None:
+    """Runs the scan, given a way to start it with something to call while it waits."""
+    import msgspec
+
+    from facesieve.engine.outputs import open_output
+    from facesieve.engine.reports.csv_file import write_csv
+
+    files: list[IO[Any]] = []
+
+    def flush() -> None:
+        for file in files:
+            file.flush()
+
+    def copied_to(jsonl: BinaryIO, records: Iterator["Record"]) -> Iterator["Record"]:
+        encode = msgspec.json.Encoder().encode
+        for record in records:
+            jsonl.write(encode(record) + b"\n")
+            yield record
+
+    with ExitStack() as stack:
+        records = scan(flush)
+        # Only a scan that has got its case may empty the outputs: they may be another's.
+        records = chain(list(islice(records, 1)), records)
+        if args.jsonl is not None:
+            files.append(jsonl := stack.enter_context(open_output(args.jsonl)))
+            records = copied_to(jsonl, records)
+        if args.csv is None:
+            deque(records, maxlen=0)
+            return
+        encoding = "utf-8" if args.csv == "-" else "utf-8-sig"  # Excel needs the mark
+        text = io.TextIOWrapper(stack.enter_context(open_output(args.csv)), encoding, newline="")
+        stack.callback(text.detach)
+        files.append(text)
+        write_csv(records, text)
+
+
+@contextmanager
+def _terminating_gently() -> Iterator[None]:
+    """A request to terminate stops the scan as Ctrl-C does."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)

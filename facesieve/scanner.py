@@ -1,0 +1,200 @@
+"""Scanning from Python."""
+
+from __future__ import annotations
+
+import os
+import threading
+import weakref
+from collections.abc import AsyncIterable, AsyncIterator, Generator, Mapping
+from contextlib import closing, suppress
+from copy import deepcopy
+from itertools import count
+from numbers import Integral, Real
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from facesieve.engine.cores import usable_cores
+from facesieve.engine.face import Face
+from facesieve.engine.medium import DEFAULT_FPS
+from facesieve.engine.pipeline import inputs
+from facesieve.engine.pipeline.inputs import Item, Items
+from facesieve.engine.pipeline.pool import Limits
+from facesieve.engine.problems import EvidenceError
+from facesieve.engine.record import Record
+from facesieve.engine.session import OnProgress, Session
+from facesieve.engine.settings import Settings, _check_range
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from facesieve.engine.finder import Finder
+    from facesieve.engine.frame import Pixels
+    from facesieve.engine.pipeline.requests import Requests
+
+
+class Scanner:
+    """Finds faces in arrays, bytes, files, folders and containers. Safe from many threads.
+
+    The keywords are the options of `facesieve scan`. No file is written unless `case` names one.
+    Use it in a `with` block, or call `close`, to stop its worker processes.
+    """
+
+    def __init__(
+        self,
+        detector: str | None = None,
+        *,
+        threshold: float | None = None,
+        max_side: int | None = None,
+        resize: float | None = None,
+        single_pass: bool = False,
+        thorough: bool = False,
+        backend: str | None = None,
+        precision: str | None = None,
+        options: Mapping[str, str | float] | None = None,
+        target: str | None = None,
+        workers: int | None = None,
+        fps: float = DEFAULT_FPS,
+        case: str | os.PathLike[str] | None = None,
+        skip_hashes: str | os.PathLike[str] | None = None,
+        timeout: float = Limits.stall_s,
+        max_memory: float = Limits.memory_bytes / 2**30,
+    ) -> None:
+        _check_range("workers", workers, Integral, 1, 1024)
+        _check_range("fps", fps, Real, 0.001, 1000)
+        _check_range("timeout", timeout, Real, 1, 86400)
+        _check_range("max_memory", max_memory, Real, 0.25, 4096)
+        settings = Settings(
+            detector=detector,
+            threshold=threshold,
+            max_side=max_side,
+            resize=resize,
+            single_pass=single_pass,
+            thorough=thorough,
+            backend=backend,
+            precision=precision,
+            options=dict(options or {}),
+        )
+        if target is not None:
+            from facesieve.profiles.target import apply_target, load_target
+
+            settings, workers = apply_target(load_target(target), settings, workers)
+        self._session = Session(
+            settings,
+            workers=int(workers or usable_cores()),
+            fps=fps,
+            limits=Limits(float(timeout), int(max_memory * 2**30)),
+            case=None if case is None else Path(case).absolute(),
+            skip_hashes=None if skip_hashes is None else Path(skip_hashes),
+        )
+        self._lock = threading.Lock()
+        self._finder: Finder | None = None
+        self._requests: Requests | None = None
+        self._count = count()
+        self._scans: weakref.WeakSet[Generator[list[Record], None, None]] = weakref.WeakSet()
+        self._finalize = weakref.finalize(self, self._session.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Stop the workers and close the case. A scan that is under way raises RunError."""
+        self._finalize()
+        with self._lock:
+            requests, scans = self._requests, list(self._scans)
+            self._finder = self._requests = None  # a thread in `detect` keeps its own reference
+        if requests:
+            requests.close()
+        for scan in scans:
+            with suppress(ValueError):  # it is running in another thread, and stops by itself
+                scan.close()
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        """What decides the results: settings, model hash, precision, device and versions."""
+        return deepcopy(self._session.manifest)
+
+    def detect(self, item: Item) -> list[Face]:
+        """The faces in an RGB array, or in one picture or video. Arrays stay in this process.
+
+        Raises EvidenceError for a file that cannot be decoded, so that it never looks empty.
+        """
+        if inputs.is_array(item):
+            return self._detect_array(item)
+        *others, record = self._submit(item, None, use_known=False).result() or [None]
+        if record is None or others or record.status == "container":
+            raise EvidenceError("this is a folder or a container; use `scan` for it")
+        if record.status not in ("ok", "partial"):
+            raise EvidenceError(record.error or "this is not a picture or a video")
+        return record.faces
+
+    def scan(
+        self, items: Items, *, progress: OnProgress | None = None
+    ) -> Generator[Record, None, None]:
+        """One record for every file, in a stable order.
+
+        `items` is one item, or any iterable of items or of `(id, item)` pairs. It is read only as
+        fast as records are taken. `progress` is called about ten times a second or more, with the
+        number of files done and the number expected inside the containers met so far.
+        """
+        return self._flatten(self._batches(items, progress))
+
+    def submit(self, item: Item, id: object = None) -> Future[list[Record]]:
+        """Start on one item; blocks only while the workers have enough to do.
+
+        The result has one record or, for a container, its members' and then its own. It is not
+        written to the case.
+        """
+        return self._submit(item, id, use_known=True)
+
+    async def adetect(self, item: Item) -> list[Face]:
+        """`detect`, for asyncio."""
+        import asyncio
+
+        return await asyncio.to_thread(self.detect, item)
+
+    def ascan(self, items: Items | AsyncIterable[Any]) -> AsyncIterator[Record]:
+        """`scan`, for `async for`. `items` may be asynchronous too."""
+        from facesieve.engine.pipeline.awaiting import awaited
+
+        return awaited(self._batches, items, self._session.check_open)
+
+    def _batches(
+        self, items: Items, progress: OnProgress | None = None
+    ) -> Generator[list[Record], None, None]:
+        batches = self._session.scan(items, progress)
+        with self._lock:
+            self._scans.add(batches)
+        return batches
+
+    def _flatten(
+        self, batches: Generator[list[Record], None, None]
+    ) -> Generator[Record, None, None]:
+        with closing(batches):
+            for records in batches:
+                yield from records
+        self._session.check_open()  # a scan that `close` cut short must not look complete
+
+    def _submit(self, item: Item, id: object, use_known: bool) -> Future[list[Record]]:
+        from facesieve.engine.pipeline.requests import Requests
+
+        _, item = inputs.id_and_item((id, item))
+        with self._lock:
+            pool = self._session.pool()
+            requests = self._requests = self._requests or Requests(pool)
+        entries = inputs.entries(item, next(self._count) if id is None else id)
+        return requests.submit(entries, id, self._session.known if use_known else None)
+
+    def _detect_array(self, array: Pixels) -> list[Face]:
+        from facesieve.engine.finder import Finder
+        from facesieve.engine.frame import Frame
+
+        pixels = inputs.as_rgb(array)
+        self._session.check_open()
+        with self._lock:
+            if self._finder is None:
+                self._finder = Finder(self._session.recipe, self._session.workers)
+            finder = self._finder
+        return finder.find(Frame(pixels, pixels.shape[1], pixels.shape[0])) if pixels.size else []
