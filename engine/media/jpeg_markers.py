@@ -102,7 +102,7 @@ def without_refinements(data: bytes, layout: Layout) -> bytes:
     Those scans take two thirds of the time. A truncated or coarsely quantised file is kept whole.
     """
     tables = [start for marker, start, _ in layout.segments if marker == _QUANTISERS]
-    if not tables or data[tables[0] + 4] != 0 or not data.endswith(END):
+    if not tables or data[tables[0] + 4] != 0 or data.rfind(END, layout.first_scan) < 0:
         return data
     step = max(data[tables[0] + 5 : tables[0] + 10])
     luma = data[layout.first_scan + 5]

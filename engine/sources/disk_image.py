@@ -32,7 +32,10 @@ class Image(pytsk3.Img_Info):  # type: ignore[misc]
         super().__init__(url="", type=pytsk3.TSK_IMG_TYPE_EXTERNAL)
 
     def read(self, offset: int, size: int) -> bytes:
-        return self._read_at(offset, max(min(size, self._size - offset), 0))
+        try:
+            return self._read_at(offset, max(min(size, self._size - offset), 0))
+        except (OSError, EvidenceError):
+            return b""  # The Sleuth Kit then fails only what needed these bytes
 
     def get_size(self) -> int:
         return self._size

@@ -110,11 +110,7 @@ class Disk(Container):
         yield Member(f"{start}:unallocated", f"{folder}[unallocated space]", skipped=_UNALLOCATED)
 
     def _why_unreadable(self, start: int) -> Refused:
-        try:
-            head = self._image.read(start, HEAD_BYTES)
-        except OSError:
-            head = b""
-        if not head:
+        if not (head := self._image.read(start, HEAD_BYTES)):
             return Refused("the volume lies in a part of the image that is missing")
         if format := unopened.sniff(head, b""):
             return unopened.refusal(format)

@@ -49,7 +49,9 @@ class Document(Container):
     def open(self, key: str) -> BinaryIO:
         page, number = map(int, key.split("."))
         with _LOCK:
-            found = self._turn_to(page)[number - 1] if page else self._pdf.get_attachment(number - 1)
+            found = (
+                self._turn_to(page)[number - 1] if page else self._pdf.get_attachment(number - 1)
+            )
             if isinstance(found, pdfium.PdfAttachment):
                 return io.BytesIO(found.get_data())
             if _extension(found) != "pnm":

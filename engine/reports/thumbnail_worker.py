@@ -1,0 +1,68 @@
+"""The process that makes thumbnails."""
+
+import hashlib
+import os
+
+import cv2
+import msgspec
+import numpy as np
+import simplejpeg
+
+from facesieve.engine import medium
+from facesieve.engine.face import Face
+from facesieve.engine.frame import Frame
+from facesieve.engine.opener import Opener
+from facesieve.engine.pipeline import messages, worker
+from facesieve.engine.problems import EvidenceError
+from facesieve.engine.record import Record, readable
+from facesieve.engine.reports.thumbnails import Request, Thumbnail
+
+SIDE = 240
+_BOX_COLOUR = (0, 255, 0)
+
+
+def thumbnail(record: Record, fps: float, opener: Opener) -> bytes:
+    best = max(record.faces, key=lambda face: (face.match or -1, face.score))
+    with opener.reopen(record.locator) as stream:
+        digest = hashlib.sha256()
+        for piece in opener.pieces(stream):
+            digest.update(piece)
+        if digest.hexdigest() != record.sha256:
+            raise EvidenceError("the file has changed since it was scanned")
+        for frame in medium.frames(str(record.format), stream, _scale, fps):
+            if frame.index == best.frame:
+                return _draw(frame, [face for face in record.faces if face.frame == best.frame])
+    raise EvidenceError(f"frame {best.frame} cannot be decoded again")
+
+
+def _scale(width: int, height: int) -> float:
+    return min(SIDE / max(width, height), 1)
+
+
+def _draw(frame: Frame, faces: list[Face]) -> bytes:
+    scale = _scale(frame.width, frame.height)
+    size = max(round(frame.width * scale), 1), max(round(frame.height * scale), 1)
+    pixels = np.array(cv2.resize(frame.pixels, size, interpolation=cv2.INTER_AREA))
+    for face in faces:
+        x1, y1, x2, y2 = (round(edge * scale) for edge in face.box)
+        cv2.rectangle(pixels, (x1, y1), (x2, y2), _BOX_COLOUR, 2)
+    return bytes(simplejpeg.encode_jpeg(pixels, 75, colorsubsampling="420"))
+
+
+def main() -> None:
+    requests, replies = worker.take_pipes()
+    for printed in (1, 2):  # nobody reads what decoders print, and a full pipe would block them
+        os.dup2(os.open(os.devnull, os.O_WRONLY), printed)
+    opener = None
+    while body := messages.receive(requests):
+        request = msgspec.msgpack.decode(body, type=Request)
+        opener = opener or Opener(os.fsdecode(request.spill_folder))
+        try:
+            reply = Thumbnail(thumbnail(request.record, request.fps, opener))
+        except Exception as error:
+            reply = Thumbnail(error=readable(str(error) or type(error).__name__))
+        messages.send(replies, reply)
+
+
+if __name__ == "__main__":
+    main()

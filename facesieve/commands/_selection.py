@@ -1,0 +1,74 @@
+"""The options that choose and order a case's records, shared by `results` and `report`."""
+
+import argparse
+
+from facesieve.engine.record import STATUSES
+from facesieve.engine.reports.selection import ORDERS, Selection
+
+
+def add_selection_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("case", metavar="CASE", help="a case file that `facesieve scan` wrote")
+    group = parser.add_argument_group("selection", "A file must meet every condition given.")
+    group.add_argument(
+        "--status",
+        action="extend",
+        type=_statuses,
+        default=[],
+        help=f"one or more, with commas between, of: {', '.join(STATUSES)}",
+    )
+    group.add_argument(
+        "--type",
+        action="extend",
+        type=_words,
+        default=[],
+        metavar="FORMAT",
+        help="one or more file formats, such as jpeg,heic",
+    )
+    group.add_argument("--with-faces", action="store_true", help="the same as --min-faces 1")
+    group.add_argument("--min-faces", type=int, default=0, metavar="N", help="at least N faces")
+    group.add_argument("--min-score", type=_share, metavar="T", help="a face that scores T or more")
+    group.add_argument("--min-match", type=_share, metavar="T", help="a face that matches by T")
+    group.add_argument("--path", metavar="PATTERN", help="the whole path, such as '*/DCIM/*'")
+    group.add_argument(
+        "--deleted",
+        action=argparse.BooleanOptionalAction,
+        help="only, or none of, a disk image's deleted files",
+    )
+    group.add_argument(
+        "--sort",
+        type=str.lower,
+        choices=ORDERS,
+        default="scan",
+        help="numbers sort from the largest (default: scan)",
+    )
+
+
+def selection(args: argparse.Namespace) -> Selection:
+    return Selection(
+        statuses=tuple(args.status),
+        formats=tuple(args.type),
+        min_faces=max(args.min_faces, int(args.with_faces)),
+        min_score=args.min_score,
+        min_match=args.min_match,
+        path_glob=args.path,
+        deleted=args.deleted,
+    )
+
+
+def _words(text: str) -> list[str]:
+    return text.lower().replace(",", " ").split()
+
+
+def _statuses(text: str) -> list[str]:
+    if not set(words := _words(text)) <= set(STATUSES):
+        raise argparse.ArgumentTypeError(f"choose from {', '.join(STATUSES)}, not {text!r}")
+    return words
+
+
+def _share(text: str) -> float:
+    try:
+        if -1 <= (value := float(text)) <= 1:
+            return value
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"give a number up to 1, such as 0.8, not {text!r}")

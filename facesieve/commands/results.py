@@ -1,0 +1,54 @@
+"""`facesieve results`: export a case as JSON Lines, CSV or CASE/UCO."""
+
+import argparse
+import io
+import logging
+import os
+
+from facesieve.commands._selection import add_selection_options, selection
+from facesieve.engine import outputs
+from facesieve.engine.reports.case_uco import is_case_uco, write_case_uco
+from facesieve.engine.reports.csv_file import write_csv
+from facesieve.engine.reports.selection import SortedCase
+
+log = logging.getLogger("facesieve")
+
+_IS_OURS = {"jsonl": outputs.is_jsonl, "csv": outputs.is_csv, "case": is_case_uco}
+_BY_EXTENSION = {".csv": "csv", ".jsonld": "case"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", default="-", metavar="FILE", help="default: standard output"
+    )
+    parser.add_argument(
+        "--format",
+        type=str.lower,
+        choices=_IS_OURS,
+        help="case is CASE/UCO JSON-LD (default: csv for FILE.csv, case for FILE.jsonld, or jsonl)",
+    )
+    add_selection_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    format = args.format or _BY_EXTENSION.get(os.path.splitext(args.output)[1].lower(), "jsonl")
+    where = selection(args)
+    with SortedCase(args.case, args.sort) as case:
+        outputs.check_output(args.output, case.evidence(), _IS_OURS[format])
+        manifest = case.manifest()
+        if not (manifest["runs"] and manifest["runs"][-1]["finished"]):
+            log.warning("the last scan of this case has not finished: some files have no record")
+        with outputs.open_output(args.output) as file:
+            if format == "jsonl":
+                file.writelines(line + b"\n" for line in case.lines(where))
+            elif format == "case":
+                write_case_uco(case.records(where), manifest, file)
+            else:
+                # Excel reads UTF-8 only after a byte-order mark.
+                encoding = "utf-8" if args.output == "-" else "utf-8-sig"
+                text = io.TextIOWrapper(file, encoding, newline="")
+                try:
+                    write_csv(case.records(where), text)
+                finally:
+                    text.detach()
+    return 0
