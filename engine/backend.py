@@ -30,6 +30,24 @@ class Network(ABC):
         """Free what garbage collection would not."""
 
 
+class Sieve(Network):
+    """A detector's network on a device, where less is copied if it knows what is wanted."""
+
+    @abstractmethod
+    def sift(
+        self,
+        pixels: "Pixels",
+        size: tuple[int, int],
+        canvas: tuple[int, int],
+        threshold: float,
+        smooth: bool = True,
+    ) -> "Outputs":
+        """`run` on one picture, resized to `size` (width, height) and padded to `canvas`.
+
+        Rows that score under `threshold` may be replaced by others that do.
+        """
+
+
 class Backend(ABC):
     """Making one is cheap: the runtime is imported by `load`."""
 

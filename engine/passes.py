@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from facesieve.engine.detector import Detector
+from facesieve.engine.detectors.anchored import Anchored
 from facesieve.engine.frame import Pixels
 from facesieve.engine.resize import resize_into, turn_into
 from facesieve.kernels.boxes import Detections, clip, rescale, turn_back
@@ -34,6 +35,10 @@ def whole(
     padded = detector.canvas_size(width, height)
     if usual_side and detector.pads and max(size) != usual_side:
         padded = detector.canvas_size(_rung(width), _rung(height))
+    shrink = (pixels.shape[1] / size[0], pixels.shape[0] / size[1])
+    if isinstance(detector, Anchored) and detector.sieve and not turns:
+        outputs = detector.sieve.sift(pixels, size, padded, threshold, usual_side is not None)
+        return rescale(detector.faces(outputs, padded, threshold), *shrink, 0.0, 0.0)
     canvas = np.empty((padded[1], padded[0], 3), np.uint8)
     canvas[height:] = canvas[:height, width:] = 0
     if turns:
@@ -45,7 +50,7 @@ def whole(
     rows = detector.detect(canvas, threshold, recurring=usual_side is not None)
     if turns:
         rows = turn_back(rows, turns, float(size[0]), float(size[1]))
-    return rescale(rows, pixels.shape[1] / size[0], pixels.shape[0] / size[1], 0.0, 0.0)
+    return rescale(rows, *shrink, 0.0, 0.0)
 
 
 def tiles(size: Size, side: int, overlap: int) -> list[tuple[int, int, int, int]]:

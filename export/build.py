@@ -52,19 +52,32 @@ def exported(card: Card, weights: Path, weights_sha256: str, form: str) -> dict[
     return {name: folder / f"{stem}-{name}.onnx" for name in names}
 
 
-FORMS = ("fp32", "int8")
+# A GPU's forms declare their shapes and add a detector's best rows. Its INT8 is symmetric.
+FORMS = ("fp32", "int8", "fp32-gpu", "fp16-gpu", "int8-gpu")
 
 
 def _graphs_in_form(
     card: Card, weights: Path, form: str, ranges: Path | None
 ) -> dict[str, "Graph"]:
+    from facesieve.export.half import to_half
     from facesieve.export.quantize import quantise, quantised_tensors
+    from facesieve.export.top import add_top
 
     graphs = float_graphs(card, weights, exact_border=ranges is None)
+    gpu = form.endswith("-gpu")
+    if gpu:
+        from facesieve.export.gpu_form import declare_input
+
+        widths = {name: declare_input(graph, card, name) for name, graph in graphs.items()}
     for name, measured in read_ranges(ranges).networks.items() if ranges else ():
         if name not in graphs or not set(quantised_tensors(graphs[name])) <= set(measured):
             raise ConfigError(f"{ranges} does not fit this graph; delete it, or calibrate again")
-        quantise(graphs[name], measured)
+        quantise(graphs[name], measured, symmetric=gpu)
+    for name, graph in graphs.items() if gpu else ():
+        if form.startswith("fp16"):
+            to_half(graph)
+        if card.anchors:
+            add_top(graph, card.anchors, widths[name])
     return graphs
 
 

@@ -10,11 +10,12 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from facesieve.engine.backend import Network
+from facesieve.engine.backend import Network, Sieve
 from facesieve.engine.detector import Detector
 from facesieve.engine.frame import Pixels
 from facesieve.export.card import Card
 from facesieve.export.errors import RunError
+from facesieve.export.top import LEAST_GPU_SIDE
 from facesieve.kernels import anchors
 from facesieve.kernels.boxes import Detections
 from facesieve.kernels.nms import nms
@@ -35,15 +36,25 @@ class Anchored(Detector):
         self._layout = (kind, spec.box == "sides", spec.landmarks)
         stretch = math.sqrt(spec.aspect)
         self._shapes = [np.outer(level.sizes, [1 / stretch, stretch]) for level in spec.levels]
+        net = networks.get("net")
+        self.sieve = net if isinstance(net, Sieve) else None
 
     def canvas_size(self, width: int, height: int) -> tuple[int, int]:
         step = self.card.input.multiple
+        if self.sieve:
+            width, height = max(width, LEAST_GPU_SIDE), max(height, LEAST_GPU_SIDE)
         return width + -width % step, height + -height % step
 
     def detect(self, canvas: Pixels, threshold: float, recurring: bool) -> Detections:
-        outputs = self.networks["net"].run(canvas[None], recurring)
+        size = (canvas.shape[1], canvas.shape[0])
+        if self.sieve:
+            return self.faces(self.sieve.sift(canvas, size, size, threshold), size, threshold)
+        return self.faces(self.networks["net"].run(canvas[None], recurring), size, threshold)
+
+    def faces(self, outputs: dict[str, Head], size: tuple[int, int], least: float) -> Detections:
+        """From the network's outputs for a canvas of this width and height."""
         heads = [outputs[f"head{index}"][0] for index in range(len(outputs))]
-        return nms(self.decode(heads, canvas.shape[1], canvas.shape[0], threshold), self.card.nms)
+        return nms(self.decode(heads, *size, least), self.card.nms)
 
     def decode(self, heads: list[Head], width: int, height: int, threshold: float) -> Detections:
         spec = self._spec

@@ -1,0 +1,1 @@
+"""The parts of the TensorRT back end: workers send jobs, and a consumer batches them."""

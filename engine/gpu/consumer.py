@@ -1,0 +1,118 @@
+"""The process that runs one GPU for every worker."""
+
+import logging
+import os
+import secrets
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing import AuthenticationError
+from multiprocessing.connection import Listener, answer_challenge, deliver_challenge
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, NoReturn, Protocol
+
+import msgspec
+import numpy as np
+
+from facesieve.engine.gpu import shared
+from facesieve.engine.gpu.device import Device
+from facesieve.engine.gpu.driver import Gpu
+from facesieve.engine.gpu.hosting import Started, Task
+from facesieve.engine.gpu.jobs import Job, Reply, Request
+from facesieve.engine.pipeline.worker import _confine
+from facesieve.export.errors import FacesieveError
+
+log = logging.getLogger("facesieve")
+
+HUNG_S = 120  # a GPU that takes this long over one batch is given up
+
+
+class Served(Protocol):
+    def submit(self, job: Job) -> None: ...
+
+    def longest_wait(self) -> float: ...
+
+    def close(self) -> None: ...
+
+
+def main(open_device: Callable[[Gpu, list[Path]], Served] = Device) -> NoReturn:
+    """Read a task from stdin, answer on stdout, and serve until stdin is closed."""
+    _confine()
+    _allow_many_links()
+    orders, replies = open(os.dup(0), "rb"), open(os.dup(1), "wb", 0)  # noqa: SIM115
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    logging.basicConfig(format="facesieve: %(message)s")
+
+    task = msgspec.json.decode(orders.readline(), type=Task)
+    try:
+        device = open_device(task.gpu, [Path(graph) for graph in task.graphs])
+    except (FacesieveError, OSError) as error:
+        replies.write(b"\n" + msgspec.json.encode(Started(error=str(error))) + b"\n")
+        os._exit(1)
+    # A named pipe or an abstract socket: neither is a network connection, or leaves a file.
+    prefix = "\\\\.\\pipe\\" if sys.platform == "win32" else "\0"
+    listener = Listener(f"{prefix}facesieve-{secrets.token_hex(16)}", backlog=1024)
+    _start(_accept, listener, task.key, device)
+    _start(_watch, device)
+    replies.write(b"\n" + msgspec.json.encode(Started(str(listener.address))) + b"\n")
+    orders.read()
+    with suppress(FacesieveError):  # a GPU that was lost has been reported
+        device.close()
+    os._exit(0)
+
+
+def _accept(listener: Listener, key: bytes, device: Served) -> None:
+    while True:
+        _start(_serve, listener.accept(), key, device)
+
+
+def _serve(connection: Any, key: bytes, device: Served) -> None:
+    """Until this link's worker goes."""
+    decode = msgspec.msgpack.Decoder(Request | int).decode
+    replies: SimpleQueue[Reply] = SimpleQueue()
+    area: Any = None
+    with connection, suppress(OSError, EOFError, AuthenticationError):
+        deliver_challenge(connection, key)
+        answer_challenge(connection, key)
+        while True:
+            message = decode(connection.recv_bytes())
+            if isinstance(message, int):
+                area = shared.receive(connection, message)
+                continue
+            device.submit(Job(message, np.ndarray(message.shape, np.uint8, area), replies.put))
+            connection.send_bytes(msgspec.msgpack.encode(replies.get()))
+
+
+def _watch(device: Served) -> None:
+    while device.longest_wait() < HUNG_S:
+        time.sleep(HUNG_S / 20)
+    raise TimeoutError(f"the GPU has not answered for {HUNG_S} seconds")
+
+
+def _start(loop: Callable[..., None], *args: object) -> None:
+    """If the loop fails the process ends, so that workers stop instead of waiting."""
+
+    def guarded() -> None:
+        try:
+            loop(*args)
+        except Exception as error:
+            log.error("the process that runs the GPU stops: %s", error)
+            os._exit(1)
+
+    threading.Thread(target=guarded, daemon=True).start()
+
+
+def _allow_many_links() -> None:
+    if sys.platform != "win32":
+        import resource
+
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+if __name__ == "__main__":
+    main()
