@@ -20,6 +20,7 @@ Boxes = NDArray[np.float32]  # a row starts x1, y1, x2, y2; a detection's score 
 _BOX_LISTS = ("*bbx_gt*.txt", "*/*bbx_gt*.txt")
 _ELLIPSE_LISTS = ("*ellipseList.txt", "*/*ellipseList.txt")
 _IMAGE_FOLDERS = ("images", "*/images", "originalPics", ".")
+_UFDD_FOLDERS = ("rain", "snow", "haze", "motion", "focus", "illumination", "lens", "distractor")
 _INVALID = 7  # the column of WIDER's flag
 
 
@@ -38,14 +39,23 @@ class Sample:
         """The first folder of the name: WIDER's event, or UFDD's condition."""
         return self.name.partition("/")[0] if "/" in self.name else ""
 
+    @property
+    def is_ufdd(self) -> bool:
+        return self.group in _UFDD_FOLDERS
+
 
 def load_dataset(
-    folder: str | Path, *, max_faces: int | None = None, need_images: bool = True
+    folder: str | Path,
+    *,
+    max_faces: int | None = None,
+    half: str | None = None,
+    need_images: bool = True,
 ) -> list[Sample]:
     """The annotated images that are present. `folder` may also be the annotation file.
 
-    `max_faces` keeps those with from one face to that many, ignored ones included. Without
-    `need_images`, a set that has no images at all is loaded whole.
+    `max_faces` keeps those with from one face to that many, ignored ones included. `half` then
+    keeps the `even` or `odd` positions. Without `need_images`, a set that has no images at all is
+    loaded whole.
     """
     source = Path(folder)
     files = _annotation_files(source)
@@ -73,7 +83,9 @@ def load_dataset(
         samples = [sample for sample in samples if 1 <= len(sample.boxes) <= max_faces]
         if not samples:
             raise ConfigError(f"no image in {source} has from 1 to {max_faces} faces")
-    return samples
+    if half and len(samples) < 2:
+        raise ConfigError(f"{source} has one image, and so no halves")
+    return samples[half == "odd" :: 2] if half else samples
 
 
 def _annotation_files(source: Path) -> list[Path]:

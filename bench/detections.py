@@ -11,20 +11,28 @@ from tqdm import tqdm
 
 from facesieve.bench.datasets import Boxes, Sample
 from facesieve.engine import medium
+from facesieve.engine.cores import usable_cores
 from facesieve.engine.face import Face
 from facesieve.engine.finder import Finder
 from facesieve.engine.problems import EvidenceError
 from facesieve.engine.recipe import prepare
 from facesieve.engine.settings import Settings
-from facesieve.export.errors import RunError
+from facesieve.export.errors import ConfigError, RunError
 
 SCORE_FLOOR = 0.02  # AP needs the weak detections too
 
 
 def detect_dataset(
-    samples: Sequence[Sample], settings: Settings, *, floor: float = SCORE_FLOOR, workers: int = 2
+    samples: Sequence[Sample],
+    settings: Settings,
+    *,
+    floor: float = SCORE_FLOOR,
+    workers: int | None = None,
 ) -> tuple[list[Boxes], Settings]:
     """Each sample's detections down to `floor`, and the settings with their defaults settled."""
+    if workers is not None and workers < 1:
+        raise ConfigError(f"workers must be at least 1, not {workers}")
+    workers = workers or usable_cores()
     recipe = prepare(settings)
     lowered = replace(recipe.settings, threshold=min(floor, recipe.settings.threshold or 0))
     local = threading.local()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -175,7 +176,7 @@ def recall_by_size(
     boxes = np.concatenate([sample.boxes for sample in samples])[wanted]
     found = np.concatenate([m.face_scores for m in matches])[wanted] >= threshold
     bins = np.digitize(np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(1)), SIZE_EDGES) - 1
-    labels = [f"{low}-{high - 1}" for low, high in zip(SIZE_EDGES, SIZE_EDGES[1:], strict=False)]
+    labels = [f"{low}-{high - 1}" for low, high in pairwise(SIZE_EDGES)]
     return [
         (label, int((bins == index).sum()), int(found[bins == index].sum()))
         for index, label in enumerate([*labels, f"{SIZE_EDGES[-1]}+"])
