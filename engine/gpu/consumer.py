@@ -55,10 +55,10 @@ def main(open_device: Callable[[Gpu, list[Path]], Served] = Device) -> NoReturn:
         os._exit(1)
     # A named pipe or an abstract socket: neither is a network connection, or leaves a file.
     prefix = "\\\\.\\pipe\\" if sys.platform == "win32" else "\0"
-    listener = Listener(f"{prefix}facesieve-{secrets.token_hex(16)}", backlog=1024)
-    _start(_accept, listener, task.key, device)
+    address = f"{prefix}facesieve-{secrets.token_hex(16)}"
+    _start(_accept, Listener(address, backlog=1024), task.key, device)
     _start(_watch, device)
-    replies.write(b"\n" + msgspec.json.encode(Started(str(listener.address))) + b"\n")
+    replies.write(b"\n" + msgspec.json.encode(Started(address)) + b"\n")
     orders.read()
     with suppress(FacesieveError):  # a GPU that was lost has been reported
         device.close()

@@ -1,0 +1,1 @@
+from support.fake_gpu import fake_gpu  # noqa: F401

@@ -1,0 +1,55 @@
+"""Workers and consumer processes, on doubles of TensorRT and pycuda."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import msgspec
+import numpy as np
+import psutil
+import pytest
+from msgspec.structs import replace
+
+from facesieve.engine.finder import Finder
+from facesieve.engine.gpu import links
+from facesieve.engine.gpu.hosting import CONSUMER, Address
+from facesieve.export.errors import ConfigError, RunError
+from support.fake_gpu import assert_same, find_all, recipe_for, rows_of
+
+
+def consumers():
+    children = psutil.Process().children(recursive=True)
+    return [c for c in children if c.status() != psutil.STATUS_ZOMBIE and CONSUMER in c.cmdline()]
+
+
+def test_each_gpu_gets_a_consumer_that_serves_until_the_end(fake_gpu, portrait, monkeypatch):
+    monkeypatch.setenv("FAKE_GPUS", "A:8.6,A:8.6")
+    monkeypatch.setattr(links, "USUAL_AREA", 4096)  # so that areas are replaced
+    small = portrait[::3, ::3]
+    pictures = [small, small[:, ::-1], small[150:], np.hstack([small, small])] * 2
+    expected = find_all(recipe_for("onnxruntime"), pictures)
+    with recipe_for().hosted(1) as recipe:
+        address = msgspec.json.decode(recipe.address, type=Address)
+        assert len(consumers()) == len(set(address.consumers)) == 2
+
+        stale = msgspec.json.encode(replace(address, key=b"another run's")).decode()
+        with pytest.raises(RunError, match="AuthenticationError"):
+            links.RemoteLink(stale)
+
+        finder = Finder(recipe)
+        with ThreadPoolExecutor(finder.lanes) as pool:
+            assert_same(pool.map(lambda pixels: rows_of(finder, pixels), pictures), expected)
+
+        (fake_gpu / "lost").touch()
+        with pytest.raises(RunError, match=r"the A failed: .* launch failure"):
+            rows_of(finder, small)
+    assert not consumers()
+    with pytest.raises(RunError, match="has stopped"):
+        rows_of(finder, small)
+    finder.close()
+
+
+def test_an_engine_that_fails_its_check_stops_the_start(fake_gpu, monkeypatch):
+    monkeypatch.setenv("FAKE_TENSORRT_FAULT", "zeros")
+    refused = pytest.raises(ConfigError, match=r"Fake RTX cannot be used: .* failed its check")
+    with refused, recipe_for().hosted(1):
+        pass
+    assert not consumers()
