@@ -8,13 +8,15 @@ import numpy as np
 from facesieve.engine.detector import Detector
 from facesieve.engine.detectors.anchored import Anchored
 from facesieve.engine.frame import Pixels
-from facesieve.engine.resize import resize_into, turn_into
-from facesieve.kernels.boxes import Detections, clip, rescale, turn_back
+from facesieve.engine.resize import resize_into, square_crop, turn_into
+from facesieve.kernels.boxes import SCORE, TURNS, Detections, clip, rescale, turn_back
+from facesieve.kernels.nms import overlaps
 
 Size = tuple[int, int]  # width and height
 
 # Pictures under the usual size are padded to these sides, so that few shapes occur.
 _LADDER = (64, 128, 192, 256, 384, 512, 640, 768, 1024, 1280)
+_CLOSER_SIDE = 128
 
 
 def whole(
@@ -97,6 +99,19 @@ def pinwheel(detector: Detector, pixels: Pixels, short_side: int, threshold: flo
         moved = turn_back(rescale(rows, 1.0, 1.0, -float(x), -float(y)), turns, float(w), float(h))
         found.append(clip(moved, float(w), float(h), 0.55))
     return rescale(np.concatenate(found), width / w, height / h, 0.0, 0.0)
+
+
+def around(detector: Detector, pixels: Pixels, row: Detections, threshold: float) -> Detections:
+    """One small run on the surroundings of a box, at its turn: the faces found on that box."""
+    x1, y1, x2, y2 = row[:SCORE].tolist()
+    side, turns = 2 * max(x2 - x1, y2 - y1), int(row[TURNS])
+    left, top = (x1 + x2 - side) / 2, (y1 + y2 - side) / 2
+    crop = square_crop(pixels, left, top, side, _CLOSER_SIDE)
+    size = (_CLOSER_SIDE, _CLOSER_SIDE)
+    rows = whole(detector, crop, size, threshold, turns=turns, usual_side=_CLOSER_SIDE)
+    rows = rescale(rows, side / _CLOSER_SIDE, side / _CLOSER_SIDE, left, top)
+    on_box: Detections = rows[overlaps(rows, row[None], False)[:, 0] > 0.2]
+    return on_box
 
 
 def _rung(length: int) -> int:

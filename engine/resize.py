@@ -9,12 +9,13 @@ _ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTAT
 
 
 def resize_into(source: Pixels, target: Pixels, smooth: bool = True) -> None:
-    """Bilinear. With `smooth`, a large reduction halves first, so that it does not alias."""
+    """Bilinear. With `smooth`, a large reduction halves first, and an enlargement is bicubic."""
     height, width = target.shape[:2]
     while smooth and source.shape[1] > 2.5 * width and source.shape[0] > 2.5 * height:
         half = (source.shape[1] // 2, source.shape[0] // 2)
         source = np.asarray(cv2.resize(source, half, interpolation=cv2.INTER_LINEAR))
-    cv2.resize(source, (width, height), target, interpolation=cv2.INTER_LINEAR)
+    method = cv2.INTER_CUBIC if smooth and width > source.shape[1] else cv2.INTER_LINEAR
+    cv2.resize(source, (width, height), target, interpolation=method)
 
 
 def resized(source: Pixels, width: int, height: int) -> Pixels:
@@ -23,6 +24,14 @@ def resized(source: Pixels, width: int, height: int) -> Pixels:
     target = np.empty((height, width, 3), np.uint8)
     resize_into(source, target)
     return target
+
+
+def square_crop(source: Pixels, left: float, top: float, side: float, new_side: int) -> Pixels:
+    """A square of the picture at a new size, black where it is outside."""
+    step = side / new_side
+    to_source = np.array([[step, 0, left + step / 2 - 0.5], [0, step, top + step / 2 - 0.5]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return np.asarray(cv2.warpAffine(source, to_source, (new_side, new_side), flags=flags))
 
 
 def turn_into(source: Pixels, turns: int, target: Pixels) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from facesieve.engine import passes
 from facesieve.engine.detector import Detector
@@ -14,12 +15,15 @@ from facesieve.engine.settings import Settings
 from facesieve.kernels.boxes import SCORE, TURNS, Detections, clip, rescale
 from facesieve.kernels.nms import nms, overlaps
 
-SMALL_SIDE = 160  # a picture whose short side is less is enlarged towards this
+SMALL_SIDE = 192  # a picture whose short side is less is enlarged towards this
 MAX_ENLARGEMENT = 4
 STRIP_ASPECT = 2  # a longer picture keeps the short side of one this long, and is tiled
 PROBE_FACE_SHARE = 0.2  # of the short side: the least face that tells a picture is turned
-PROBE_MARGIN = 2.0  # the probe shows that face at this many times the detector's smallest
+PROBE_MARGIN = 1.9  # the probe shows that face at this many times the detector's smallest
 CLOSE_UP_SHARE = 0.4  # of the short side: the least face that is taken from the probe
+HINT_SHARE = 0.3  # of the detector's usual threshold: a probe score that earns a closer look
+CONFIRMED_SHARE = 0.9  # and a score in that look that earns a whole turned pass
+HINT_SLACK = 0.05
 SAME_FACE = 0.3  # IoU between passes
 TILE_SIDE, TILE_OVERLAP, TILE_STEP = 1024, 160, 3  # for the thorough search
 
@@ -63,22 +67,38 @@ class Search:
     def _with_probe(self, pixels: Pixels) -> Detections:
         """The upright pass, then the turns at which a small probe sees a face that it missed."""
         card = self.detector.card
-        hint = card.hint or card.threshold or 0.0
+        usual = card.threshold or 0.0
+        hint = HINT_SHARE * usual if card.hint is None else card.hint
         floor = min(hint, self.threshold)
-        upright = self._main(pixels, floor, 0)
+        rows = self._main(pixels, floor, 0)
         probed = self._probe(pixels, floor)
-        if not len(probed) and not self.settings.thorough:
-            return _at_least(upright, self.threshold)
-
         sides = np.maximum(probed[:, 2] - probed[:, 0], probed[:, 3] - probed[:, 1])
-        close_ups = probed[sides >= CLOSE_UP_SHARE * min(pixels.shape[:2])]
-        rows = self._joined(upright, close_ups[close_ups[:, TURNS] == 0])
-        hints = _unexplained(_at_least(probed, hint), np.concatenate([rows, probed]))
-        for turns in (1, 2, 3):
-            if self.settings.thorough or turns in hints[:, TURNS]:
-                turned = self._main(pixels, self.threshold, turns)
-                rows = self._joined(rows, turned, close_ups[close_ups[:, TURNS] == turns])
+        shares = sides / min(pixels.shape[:2])
+        large, turned = shares >= CLOSE_UP_SHARE, probed[:, TURNS] > 0
+        rows = self._joined(rows, probed[large & ~turned])
+
+        seen = {1, 2, 3} if self.settings.thorough else set()
+        for row in self._hints(probed, turned & (shares >= 0.75 * PROBE_FACE_SHARE), rows, hint):
+            if row[TURNS] not in seen:
+                closer = passes.around(self.detector, pixels, row, CONFIRMED_SHARE * usual)
+                if len(_unexplained(closer, rows, 0.0)):
+                    seen.add(int(row[TURNS]))
+                    rows = self._joined(rows, closer)
+        for turns in sorted(seen):
+            close_ups = probed[large & (probed[:, TURNS] == turns)]
+            rows = self._joined(rows, self._main(pixels, self.threshold, turns), close_ups)
         return _at_least(rows, self.threshold)
+
+    @staticmethod
+    def _hints(
+        probed: Detections, turned: NDArray[np.bool_], upright: Detections, least: float
+    ) -> Detections:
+        """The probe's turned boxes that are worth a closer look, best first."""
+        hints = _at_least(probed[turned], least)
+        if not len(hints):
+            return hints
+        hints = _unexplained(_unexplained(hints, probed, HINT_SLACK), upright, 2 * HINT_SLACK)
+        return hints[np.argsort(-hints[:, SCORE], kind="stable")]
 
     def _main(self, pixels: Pixels, threshold: float, turns: int) -> Detections:
         usual = self.settings.max_side
@@ -145,8 +165,8 @@ def _at_least(rows: Detections, threshold: float) -> Detections:
     return rows[rows[:, SCORE] >= threshold]
 
 
-def _unexplained(hints: Detections, rows: Detections) -> Detections:
-    """The hints that no better box lies on."""
-    better = rows[None, :, SCORE] > hints[:, None, SCORE]
-    unexplained: Detections = hints[~(better & (overlaps(hints, rows, False) > SAME_FACE)).any(1)]
+def _unexplained(rows: Detections, others: Detections, slack: float) -> Detections:
+    """The rows on which lies no other box that scores higher by more than `slack`."""
+    better = others[None, :, SCORE] > rows[:, None, SCORE] + slack
+    unexplained: Detections = rows[~(better & (overlaps(rows, others, False) > SAME_FACE)).any(1)]
     return unexplained

@@ -28,9 +28,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     store_embeddings: bool = False
 
     def __post_init__(self) -> None:
-        _check_range("threshold", self.threshold, Real, 0, 1)
-        _check_range("max_side", self.max_side, Integral, 32, 8192)
-        _check_range("resize", self.resize, Real, 1, 400)
+        check_range("threshold", self.threshold, Real, 0, 1)
+        check_range("max_side", self.max_side, Integral, 32, 8192)
+        check_range("resize", self.resize, Real, 1, 400)
         _check_choice("backend", self.backend, BACKENDS)
         _check_choice("precision", self.precision, PRECISIONS)
         if self.max_side is not None and self.resize is not None:
@@ -41,7 +41,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
             raise ConfigError("embedder and store_embeddings need reference photos in match")
 
 
-def _check_range(name: str, value: float | None, kind: type, low: float, high: float) -> None:
+def check_range(name: str, value: float | None, kind: type, low: float, high: float) -> None:
     if value is not None and not (isinstance(value, kind) and low <= value <= high):
         number = "a whole number" if kind is Integral else "a number"
         raise ConfigError(f"{name} must be {number} from {low} to {high}, not {value!r}")

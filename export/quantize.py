@@ -41,10 +41,12 @@ def quantise(graph: Graph, ranges: Mapping[str, Range], symmetric: bool = False)
     readers = [node for node in graph.nodes if _reads_integers(graph, node)]
     origins = {tensor: _origin(graph, tensor) for tensor in tensors}
     for tensor, origin in origins.items():
-        signed = symmetric or low[origin].min() < 0
-        reach = max(-low[origin].min(), high[origin].max(), 1e-6)
-        scale = graph.constant(np.array(reach / (127 if signed else 255), np.float32))
-        zero = graph.constant(np.array(0, np.int8 if signed else np.uint8))
+        least, most = min(low[origin].min(), 0), max(high[origin].max(), 1e-6)
+        step = max(-least, most) / 127 if symmetric else (most - least) / 255
+        scale = graph.constant(np.array(step, np.float32))
+        zero = graph.constant(
+            np.array(0, np.int8) if symmetric else np.array(round(-least / step), np.uint8)
+        )
         integers = graph.add("QuantizeLinear", tensor, scale, zero)
         graph.replace(tensor, graph.add("DequantizeLinear", integers, scale, zero), readers)
     for conv, source in sources:

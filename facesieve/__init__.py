@@ -9,22 +9,42 @@ os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __version__ = "0.1.0"
-__all__ = ["ConfigError", "Face", "FacesieveError", "Record", "RunError", "Scanner"]
+__all__ = [
+    "Case",
+    "ConfigError",
+    "EvidenceError",
+    "Face",
+    "FacesieveError",
+    "Record",
+    "RunError",
+    "Scanner",
+    "Verification",
+    "Verifier",
+    "verify",
+]
 
 if TYPE_CHECKING:
+    from facesieve.engine.case import Case
     from facesieve.engine.face import Face
+    from facesieve.engine.problems import EvidenceError
     from facesieve.engine.record import Record
+    from facesieve.engine.verifier import Verification, Verifier, verify
     from facesieve.export.errors import ConfigError, FacesieveError, RunError
     from facesieve.scanner import Scanner
 
 # Public names load on first use, so that `facesieve --help` and workers start quickly.
 _HOMES = {
+    "Case": "engine.case",
     "ConfigError": "export.errors",
+    "EvidenceError": "engine.problems",
     "Face": "engine.face",
     "FacesieveError": "export.errors",
     "Record": "engine.record",
     "RunError": "export.errors",
     "Scanner": "scanner",
+    "Verification": "engine.verifier",
+    "Verifier": "engine.verifier",
+    "verify": "engine.verifier",
 }
 
 

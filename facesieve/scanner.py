@@ -22,7 +22,7 @@ from facesieve.engine.pipeline.pool import Limits
 from facesieve.engine.problems import EvidenceError
 from facesieve.engine.record import Record
 from facesieve.engine.session import OnProgress, Session
-from facesieve.engine.settings import Settings, _check_range
+from facesieve.engine.settings import Settings, check_range
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -59,10 +59,10 @@ class Scanner:
         timeout: float = Limits.stall_s,
         max_memory: float = Limits.memory_bytes / 2**30,
     ) -> None:
-        _check_range("workers", workers, Integral, 1, 1024)
-        _check_range("fps", fps, Real, 0.001, 1000)
-        _check_range("timeout", timeout, Real, 1, 86400)
-        _check_range("max_memory", max_memory, Real, 0.25, 4096)
+        check_range("workers", workers, Integral, 1, 1024)
+        check_range("fps", fps, Real, 0.001, 1000)
+        check_range("timeout", timeout, Real, 1, 86400)
+        check_range("max_memory", max_memory, Real, 0.25, 4096)
         settings = Settings(
             detector=detector,
             threshold=threshold,
@@ -123,8 +123,8 @@ class Scanner:
         """
         if inputs.is_array(item):
             return self._detect_array(item)
-        *others, record = self._submit(item, None, use_known=False).result() or [None]
-        if record is None or others or record.status == "container":
+        records = self._submit(item, None, use_known=False).result()
+        if len(records) != 1 or (record := records[0]).status == "container":
             raise EvidenceError("this is a folder or a container; use `scan` for it")
         if record.status not in ("ok", "partial"):
             raise EvidenceError(record.error or "this is not a picture or a video")

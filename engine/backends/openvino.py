@@ -4,15 +4,15 @@ import hashlib
 import io
 import os
 import platform
-import zlib
 from collections import OrderedDict
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from facesieve.engine.backend import Backend, Network
+from facesieve.export.checksummed import read_checked, write_checked
 from facesieve.export.errors import RunError
-from facesieve.export.folders import cache_folder, write_atomically
+from facesieve.export.folders import cache_folder
 
 if TYPE_CHECKING:
     from facesieve.engine.backend import Outputs
@@ -89,10 +89,9 @@ class OpenVinoNetwork(Network):
     def _compiled(self, shape: Shape) -> Any:
         label = "x".join(map(str, shape)) if shape else "any"
         path = cache_folder() / "openvino" / f"{self._key}-{label}.blob"
-        with suppress(OSError, RuntimeError):  # a missing or damaged engine is rebuilt
-            stored = path.read_bytes()
-            if stored[:4] == _checksum(stored[4:]):
-                return self._core.import_model(io.BytesIO(stored[4:]), "CPU", self._config)
+        if stored := read_checked(path):
+            with suppress(RuntimeError):  # an engine that does not load is rebuilt
+                return self._core.import_model(io.BytesIO(stored), "CPU", self._config)
         try:
             model = self._core.read_model(self._graph)
             if shape:
@@ -101,14 +100,9 @@ class OpenVinoNetwork(Network):
         except RuntimeError as error:
             raise RunError(f"OpenVINO cannot compile {self._graph}: {error}") from error
         if self._may_be_static:
-            blob = compiled.export_model().getvalue()
             with suppress(OSError):  # a full cache costs only time
-                write_atomically(path, _checksum(blob) + blob)
+                write_checked(path, compiled.export_model().getvalue())
         return compiled
-
-
-def _checksum(blob: bytes) -> bytes:
-    return zlib.crc32(blob).to_bytes(4)
 
 
 class OpenVino(Backend):

@@ -21,6 +21,6 @@ anchors:
   offset: 0
   variances: [1, 1]
   landmarks: 5
-threshold: 0.5
+threshold: 0.4
 nms: 0.4
 smallest_face: 10

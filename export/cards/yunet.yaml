@@ -20,6 +20,6 @@ anchors:
   offset: 0
   variances: [1, 1]
   landmarks: 5
-threshold: 0.6
+threshold: 0.65
 nms: 0.3
 smallest_face: 10
