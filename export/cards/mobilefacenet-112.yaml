@@ -7,3 +7,10 @@ weights:
     sha256: 77315928fb70e933148d3c625a8cc527f3598a90ae8ee30d7e81016a36b2642d
 importer: onnx_folded
 input: {size: [112, 112], batch: 8}
+decision:  # from `facesieve verify --calibrate lfw`
+  threshold: 0.311
+  source: measured on 120 LFW pairs of one person and 69,087 of two
+  false_match_rate: 0.001
+  false_non_match_rate: 0.017
+  smallest_face: 42
+  largest_yaw: 40

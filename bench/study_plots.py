@@ -1,0 +1,67 @@
+"""The plots of the verification, audit and patch studies, as PNG files."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from facesieve.bench.roc import Scores, roc_curve
+from facesieve.engine.outputs import check_output, open_output
+from facesieve.export.errors import ConfigError
+
+if TYPE_CHECKING:
+    from facesieve.bench.verification import Study
+
+_MARK = "facesieve plot"
+
+
+def check_plot(path: str, evidence: Iterable[str]) -> None:
+    """Before any work: a plot replaces only an earlier plot, and stays out of the data."""
+    if Path(path).suffix.lower() != ".png":
+        raise ConfigError(f"a plot is a PNG file, so its name must end in .png, not {path!r}")
+    check_output(path, evidence, lambda head: _MARK.encode() in head)
+
+
+@contextmanager
+def panels(path: str, count: int, height: float = 4.2) -> Iterator[Any]:
+    """A row of axes, saved on leaving."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(5.5 * count, height), layout="constrained")
+    yield figure.subplots(1, count, squeeze=False)[0]
+    with open_output(path) as file:
+        figure.savefig(file, format="png", dpi=120, metadata={"Software": _MARK})
+
+
+def literal(text: str) -> str:
+    """Matplotlib would read what lies between dollar signs as a formula."""
+    return text.replace("$", r"\$")
+
+
+def draw_rocs(axes: Any, curves: Mapping[str, tuple[Scores, Scores]]) -> None:
+    """Each curve is given as the positives' scores and the negatives'."""
+    for number, (label, (positives, negatives)) in enumerate(curves.items()):
+        style = "--" if number % 2 else "-"
+        axes.plot(*roc_curve(positives, negatives), style, label=label)
+    least = 1 / max(len(negatives) for _, negatives in curves.values())
+    axes.set(xscale="log", xlim=(least, 1), ylim=(0, 1.01))
+    axes.set(xlabel="false-accept rate", ylabel="true-positive rate")
+    axes.grid(alpha=0.3)
+    axes.legend(fontsize="small")
+
+
+def plot_verification(study: "Study", path: str) -> None:
+    """The ROC at each resolution, and accuracy against resolution for each interval of yaw."""
+    same = study.pairs.same
+    with panels(path, 2) as (left, right):
+        draw_rocs(left, {f"{side} px": (s[same], s[~same]) for side, s in study.scores.items()})
+        left.set_title(literal(study.pairs.name))
+        sides = list(study.scores)
+        right.plot(sides, [row["accuracy"] for row in study.summary()], "k--", label="all pairs")
+        for row in study.by_yaw():
+            if row["pairs"]:
+                label = f"{row['yaw']}° ({row['pairs']} pairs)"
+                right.plot(sides, [row[f"{side}px"] for side in sides], "o-", label=label)
+        right.set(xticks=sides, xlabel="resolution (pixels)", ylabel="accuracy (%)")
+        right.set_title("by difference in yaw")
+        right.legend(fontsize="small")
