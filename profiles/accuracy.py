@@ -48,7 +48,9 @@ def interpolate(sides: Sequence[float], values: Sequence[float], side: float) ->
 
     if len(sides) == 1:
         return values[0]
-    return float(PchipInterpolator(np.log(sides), values)(np.log(np.clip(side, sides[0], sides[-1]))))
+    return float(
+        PchipInterpolator(np.log(sides), values)(np.log(np.clip(side, sides[0], sides[-1])))
+    )
 
 
 def shipped_curves() -> list[Curve]:

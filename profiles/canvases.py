@@ -59,7 +59,8 @@ class Canvases:
     def _stand_in(self, width: int, height: int) -> Size:
         if self._left_s <= 0 and (width, height) not in self._known:
             return min(
-                self._known, key=lambda s: abs(math.log(s[0] / width)) + abs(math.log(s[1] / height))
+                self._known,
+                key=lambda s: abs(math.log(s[0] / width)) + abs(math.log(s[1] / height)),
             )
         shrink = min(1.0, math.sqrt(_MOST_PIXELS / self._area(width, height)))
         return math.ceil(width * shrink), math.ceil(height * shrink)

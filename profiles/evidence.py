@@ -23,6 +23,7 @@ class Sampled:
     guessed_bytes: float = 0.0  # of media or members that could not be looked at in time
     copies: float = 1.0  # how many files have this content, which is searched only once
     weight: float = 1.0  # how many files it stands for
+    listed_share: float = 1.0  # of the containers around it
     stratum: object = None
 
 

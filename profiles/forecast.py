@@ -70,8 +70,11 @@ class Forecaster:
         tried = settings == evidence.settings and self._find_ratio is not None
         guessed = sum(f.weight * f.guessed_bytes for f in by_weight) / _PHOTO.size
         guessed *= sum(self._stages(_PHOTO, settings, canvases))
+        guessed += float((weights * costs) @ [1 - file.listed_share for file in by_weight]) / 2
         sampled = math.sqrt(_variance(by_weight, costs) + guessed**2 / 4) / work
-        error = math.hypot(_TRIED_ERROR if tried else _UNTRIED_ERROR, sampled * (1 - fixed / seconds))
+        error = math.hypot(
+            _TRIED_ERROR if tried else _UNTRIED_ERROR, sampled * (1 - fixed / seconds)
+        )
         margin = math.exp(_Z * error)
         if tried:
             seconds += unbuilt_s / workers
@@ -116,7 +119,9 @@ class Forecaster:
             if file.picture and file.find_s is not None:
                 modelled = self._stages(file.picture, settings, canvases).find
                 # As many frames as were timed, at most, so that one clip does not decide it.
-                finding += min(self._evidence.frames_of(file), 4) * np.array([file.find_s, modelled])
+                finding += min(self._evidence.frames_of(file), 4) * np.array(
+                    [file.find_s, modelled]
+                )
         self._decode_ratios = {name: float(a / b) for name, (a, b) in decoding.items()}
         self._find_ratio = float(finding[0] / finding[1]) if finding[1] else None
 

@@ -5,6 +5,7 @@ import platform
 
 import msgspec
 
+from facesieve.engine.cores import usable_cores
 from facesieve.engine.cpu import cpu_name
 
 
@@ -42,9 +43,3 @@ def this_machine(device: str | None = None) -> Machine:
         system=f"{platform.system()} {platform.machine()}",
         gpu=None if device in (None, cpu_name()) else device,
     )
-
-
-def usable_cores() -> int:
-    import joblib
-
-    return int(joblib.cpu_count())

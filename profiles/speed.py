@@ -9,7 +9,7 @@ from facesieve.profiles.machine import Machine
 from facesieve.profiles.profile import Overheads, Profile
 from facesieve.profiles.timing import Observation, TimeModel, detector_key, fit_time_model
 
-_REACH = 1.4  # how far past the largest measured side the model is trusted
+_REACH = 1.6  # how far past the largest measured side the model is trusted
 
 
 @dataclass

@@ -17,7 +17,9 @@ _SUFFIXES = {
     "video": "mp4 m4v mov avi mkv webm wmv flv mpg mpeg mts m2ts ts 3gp vob dav",
     "container": "zip tar gz tgz bz2 xz zst 7z pdf docx xlsx pptx odt e01 dd img raw iso",
 }
-_KINDS = {f".{suffix}".encode(): kind for kind, names in _SUFFIXES.items() for suffix in names.split()}
+_KINDS = {
+    f".{suffix}".encode(): kind for kind, names in _SUFFIXES.items() for suffix in names.split()
+}
 # Rough costs, in units of hashing one byte: for a file, and for each of its bytes.
 _GUESSES = {
     "jpeg": (3e6, 4),

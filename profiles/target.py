@@ -8,10 +8,10 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec.structs import replace
 
+from facesieve.engine.cores import usable_cores
 from facesieve.engine.settings import Settings
 from facesieve.export.errors import ConfigError
 from facesieve.export.text import read_yaml
-from facesieve.profiles.machine import usable_cores
 
 FOLDER = Path(__file__).with_name("targets")
 LOCAL = "local"

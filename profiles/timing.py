@@ -18,7 +18,9 @@ from facesieve.profiles.profile import Picture, Row
 
 Observation = tuple[Picture, Row]
 
-_CACHED_MEGAPIXELS = 0.15  # a larger input outgrows the processor's caches, so each pixel costs more
+_CACHED_MEGAPIXELS = (
+    0.15  # a larger input outgrows the processor's caches, so each pixel costs more
+)
 # Where a family was not measured, the first of these that was stands in for it.
 _LIKE = {"heic": "avif", "jxl": "avif", "progressive": "jpeg", "raw": "jpeg", "pnm": "bmp"}
 _LAST_RESORTS = ("png", "jpeg")
@@ -107,7 +109,9 @@ def _decode_terms(picture: Picture, scale: float, fps: float) -> list[float]:
 def _find_terms(picture: Picture, scale: float, canvases: Sequence[int]) -> list[float]:
     """The passes, their megapixels, those past the caches, and the megapixels to resize."""
     inputs = [pixels / 1e6 for pixels in canvases]
-    uncached = sum(size * math.log(size / _CACHED_MEGAPIXELS) for size in inputs if size > _CACHED_MEGAPIXELS)
+    uncached = sum(
+        size * math.log(size / _CACHED_MEGAPIXELS) for size in inputs if size > _CACHED_MEGAPIXELS
+    )
     return [max(1, len(inputs)), sum(inputs), uncached, _decoded_megapixels(picture, scale)]
 
 
