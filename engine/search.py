@@ -19,7 +19,7 @@ SMALL_SIDE = 192  # a picture whose short side is less is enlarged towards this
 MAX_ENLARGEMENT = 4
 STRIP_ASPECT = 2  # a longer picture keeps the short side of one this long, and is tiled
 PROBE_FACE_SHARE = 0.2  # of the short side: the least face that tells a picture is turned
-PROBE_MARGIN = 1.9  # the probe shows that face at this many times the detector's smallest
+QUICK_MARGIN, CAREFUL_MARGIN = 1.6, 2.5  # that face in the probe, over the detector's smallest
 CLOSE_UP_SHARE = 0.4  # of the short side: the least face that is taken from the probe
 HINT_SHARE = 0.3  # of the detector's usual threshold: a probe score that earns a closer look
 CONFIRMED_SHARE = 0.9  # and a score in that look that earns a whole turned pass
@@ -71,7 +71,10 @@ class Search:
         hint = HINT_SHARE * usual if card.hint is None else card.hint
         floor = min(hint, self.threshold)
         rows = self._main(pixels, floor, 0)
-        probed = self._probe(pixels, floor)
+        # A clear upright face makes a turned photo unlikely, so the probe need not try as hard.
+        clear = len(rows) > 0 and rows[0, SCORE] >= (1 + usual) / 2
+        probed = self._probe(pixels, floor, QUICK_MARGIN if clear else CAREFUL_MARGIN)
+        hint = CONFIRMED_SHARE * usual if clear else hint
         sides = np.maximum(probed[:, 2] - probed[:, 0], probed[:, 3] - probed[:, 1])
         shares = sides / min(pixels.shape[:2])
         large, turned = shares >= CLOSE_UP_SHARE, probed[:, TURNS] > 0
@@ -81,7 +84,8 @@ class Search:
         for row in self._hints(probed, turned & (shares >= 0.75 * PROBE_FACE_SHARE), rows, hint):
             if row[TURNS] not in seen:
                 closer = passes.around(self.detector, pixels, row, CONFIRMED_SHARE * usual)
-                if len(_unexplained(closer, rows, 0.0)):
+                strong = row[None] if row[SCORE] >= usual else closer
+                if len(_unexplained(np.concatenate([closer, strong]), rows, 0.0)):
                     seen.add(int(row[TURNS]))
                     rows = self._joined(rows, closer)
         for turns in sorted(seen):
@@ -110,8 +114,8 @@ class Search:
         look = partial(self._unscaled, threshold=threshold, turns=turns)
         return nms(_tiled(look, pixels, 2 * usual, min(size)), SAME_FACE)
 
-    def _probe(self, pixels: Pixels, threshold: float) -> Detections:
-        side = round(PROBE_MARGIN * self.detector.card.smallest_face / PROBE_FACE_SHARE)
+    def _probe(self, pixels: Pixels, threshold: float, margin: float) -> Detections:
+        side = round(margin * self.detector.card.smallest_face / PROBE_FACE_SHARE)
         look = partial(passes.pinwheel, self.detector, short_side=side, threshold=threshold)
         short = min(pixels.shape[:2])
         if max(pixels.shape[:2]) <= 2.5 * short:

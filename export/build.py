@@ -31,9 +31,11 @@ def float_graphs(card: Card, weights: Path, exact_border: bool = True) -> dict[s
     return graphs
 
 
-def exported(card: Card, weights: Path, weights_sha256: str, form: str) -> dict[str, Path]:
+def exported(
+    card: Card, weights: Path, weights_sha256: str, form: str, ranges: Path | None = None
+) -> dict[str, Path]:
     """The ONNX file of each network, built on first use. `form` is a key of `FORMS`."""
-    ranges = find_ranges(card, weights_sha256) if form.startswith("int8") else None
+    ranges = (ranges or find_ranges(card, weights_sha256)) if form.startswith("int8") else None
     if form.startswith("int8") and ranges is None:
         raise ConfigError(
             f"{card.name} has no INT8 ranges for these weights; make them with "

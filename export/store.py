@@ -22,6 +22,10 @@ def is_installed(card: Card) -> bool:
     return not card.weights or find_weights(card) is not None
 
 
+def comes_with_facesieve(card: Card) -> bool:
+    return all(weights.package for weights in card.weights)
+
+
 def checked_weights(card: Card) -> tuple[Path, str]:
     """The installed weights and their SHA-256, which the card must allow."""
     path = find_weights(card)

@@ -13,6 +13,7 @@ from facesieve.engine.backend import Backend, Network
 from facesieve.export.checksummed import read_checked, write_checked
 from facesieve.export.errors import RunError
 from facesieve.export.folders import cache_folder
+from facesieve.export.store import digest
 
 if TYPE_CHECKING:
     from facesieve.engine.backend import Outputs
@@ -57,7 +58,7 @@ class OpenVinoNetwork(Network):
             "CPU_RUNTIME_CACHE_CAPACITY": 1000,  # kernels kept for shapes already seen
         }
         target = (
-            graph.name,  # which holds a hash of all that shaped the graph
+            digest(graph) if self._may_be_static else None,
             openvino.get_version(),
             self._core.get_property("CPU", "FULL_DEVICE_NAME"),
             self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"),
@@ -89,7 +90,7 @@ class OpenVinoNetwork(Network):
     def _compiled(self, shape: Shape) -> Any:
         label = "x".join(map(str, shape)) if shape else "any"
         path = cache_folder() / "openvino" / f"{self._key}-{label}.blob"
-        if stored := read_checked(path):
+        if self._may_be_static and (stored := read_checked(path)):
             with suppress(RuntimeError):  # an engine that does not load is rebuilt
                 return self._core.import_model(io.BytesIO(stored), "CPU", self._config)
         try:

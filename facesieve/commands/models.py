@@ -1,0 +1,91 @@
+"""`facesieve models`: see which weights are installed, and install more."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from facesieve.commands._table import add_json_option, print_table
+from facesieve.export import store
+from facesieve.export.build import float_graphs
+from facesieve.export.card import Card, card_files, load_card
+from facesieve.export.errors import ConfigError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True)
+    listing = actions.add_parser("list", help="every model, its licence and its state")
+    add_json_option(listing)
+    listing.set_defaults(act=_list)
+
+    fetch = actions.add_parser("fetch", help="download weights from their publishers")
+    fetch.add_argument("names", nargs="+", metavar="NAME")
+    fetch.add_argument(
+        "--to",
+        type=Path,
+        metavar="DIR",
+        help="fill this folder instead, to carry to a machine with no network",
+    )
+    fetch.add_argument("--yes", action="store_true", help="accept a non-commercial licence")
+    fetch.set_defaults(act=_fetch)
+
+    add = actions.add_parser("add", help="install a weights file that you already have")
+    add.add_argument("name", metavar="NAME")
+    add.add_argument("file", type=Path, metavar="FILE")
+    add.set_defaults(act=_add)
+
+
+def run(args: argparse.Namespace) -> int:
+    args.act(args)
+    return 0
+
+
+def _list(args: argparse.Namespace) -> None:
+    cards = sorted(map(load_card, card_files()), key=lambda card: (card.task, card.name))
+    rows = [
+        {
+            "name": card.name,
+            "task": card.task,
+            "installed": store.is_installed(card),
+            "fetchable": store.fetchable(card) is not None,
+            "licence": card.licence,
+        }
+        for card in cards
+    ]
+    print_table(rows, args.json)
+
+
+def _fetch(args: argparse.Namespace) -> None:
+    cards = [load_card(name) for name in args.names]
+    for card in cards:
+        if store.comes_with_facesieve(card):
+            print(f"{card.name} is installed with facesieve", file=sys.stderr)
+        elif store.fetchable(card) is None:
+            raise ConfigError(f"{card.name} has no direct link; {store.how_to_install(card)}")
+        else:
+            _show_licence(card, accepted=args.yes)
+    for card in filter(store.fetchable, cards):
+        print(store.fetch(card, args.to))
+    if args.to:
+        print("Set FACESIEVE_MODELS to this folder on the machine that scans.", file=sys.stderr)
+
+
+def _show_licence(card: Card, accepted: bool) -> None:
+    print(f"Licence of {card.name}: {card.licence}", file=sys.stderr)
+    if card.commercial or accepted:
+        return
+    if sys.stdin.isatty():
+        print("It does not allow commercial use. Fetch it? [y/N] ", end="", file=sys.stderr)
+        sys.stderr.flush()
+        if sys.stdin.readline().strip().lower() in ("y", "yes"):
+            return
+    raise ConfigError(f"{card.name} is not for commercial use; accept its licence with --yes")
+
+
+def _add(args: argparse.Namespace) -> None:
+    card = load_card(args.name)
+    if store.comes_with_facesieve(card):
+        raise ConfigError(f"{card.name} is installed with facesieve")
+    if not args.file.is_file():
+        raise ConfigError(f"{args.file} is not a file")
+    float_graphs(card, args.file)  # names the first tensor that does not fit
+    print(store.add(card, args.file))
