@@ -5,6 +5,7 @@ from onnx import NodeProto, TensorProto
 
 from facesieve.export.card import Input
 from facesieve.export.graph import Graph, attributes
+from facesieve.export.reorder import fold_negated_copies, narrow_before_pooling
 
 
 def add_head(graph: Graph, maps: list[str]) -> None:
@@ -16,6 +17,8 @@ def add_head(graph: Graph, maps: list[str]) -> None:
 def simplify(graph: Graph) -> None:
     graph.prune()
     _fold_factors(graph)
+    fold_negated_copies(graph)
+    narrow_before_pooling(graph)
     while any(_merge_convs(graph, concat) for concat in graph.of_type("Concat")):
         graph.prune()
 
