@@ -5,11 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from facesieve.bench.roc import Scores, roc_curve
 from facesieve.engine.outputs import check_output, open_output
 from facesieve.export.errors import ConfigError
 
 if TYPE_CHECKING:
+    from facesieve.bench.audit import Audit
     from facesieve.bench.verification import Study
 
 _MARK = "facesieve plot"
@@ -65,3 +68,25 @@ def plot_verification(study: "Study", path: str) -> None:
         right.set(xticks=sides, xlabel="resolution (pixels)", ylabel="accuracy (%)")
         right.set_title("by difference in yaw")
         right.legend(fontsize="small")
+
+
+def plot_audit(audits: Mapping[str, Mapping[str, "Audit"]], path: str) -> None:
+    """A panel a grouping, with each detector's rate and interval for each group."""
+    bars = max(sum(len(audit.groups) + 1 for audit in runs.values()) for runs in audits.values())
+    with panels(path, len(audits), height=min(60, 3 + 0.13 * bars)) as row:
+        for axes, (grouping, runs) in zip(row, audits.items(), strict=True):
+            for number, (detector, audit) in enumerate(runs.items()):
+                rates, low, high = np.array([(g.rate, g.low, g.high) for g in audit.groups]).T
+                places = np.arange(len(rates)) + 0.7 * ((number + 0.5) / len(runs) - 0.5)
+                spans = (rates - low, high - rates)
+                axes.errorbar(rates, places, xerr=spans, fmt="o", ms=4, label=literal(detector))
+            labels = [
+                f"{literal(g.group)}\n({g.faces}{', too small' * g.too_small})"
+                for g in audit.groups
+            ]
+            axes.set_yticks(range(len(labels)), labels)
+            axes.set(title=literal(grouping), xlabel="faces found (%), with 95% interval")
+            axes.invert_yaxis()
+            axes.grid(axis="x", alpha=0.3)
+        legend = row[0].get_legend_handles_labels()
+        row[0].figure.legend(*legend, loc="outside lower center", ncols=2, fontsize="small")

@@ -91,9 +91,13 @@ def look_at(pairs: Pairs, verifier: Verifier) -> list[Look]:
 
 
 def embed(looks: Sequence[Look], embedder: Embedder, resolution: int = SIDE) -> Vectors:
-    """A row a photo, NaN for no face. Crops are shrunk to `resolution`, and enlarged again."""
+    """A row a photo. Crops are shrunk to `resolution`, and enlarged again."""
     crops = [_degraded(look.crop, resolution) for look in looks if look.crop is not None]
-    found = embedder.embed(crops)
+    return by_photo(looks, embedder.embed(crops))
+
+
+def by_photo(looks: Sequence[Look], found: Vectors) -> Vectors:
+    """The embeddings of the faces that were found, with a row of NaN for each that was not."""
     vectors = np.full((len(looks), found.shape[1]), np.nan, np.float32)
     vectors[[look.crop is not None for look in looks]] = found
     return vectors

@@ -33,7 +33,7 @@ class PoseModel(CropNetwork):
 
 
 def euler_angles(rotations: Vectors) -> Vectors:
-    """Yaw, pitch and roll from 3 x 3 matrices, or from two vectors that span their first columns."""
+    """Yaw, pitch and roll from 3 x 3 matrices, or from their first two columns, unscaled."""
     if rotations.shape[1] == 9:
         rotations = rotations.reshape(-1, 3, 3).transpose(0, 2, 1).reshape(-1, 9)
     x = rotations[:, :3] / np.linalg.norm(rotations[:, :3], axis=1, keepdims=True)

@@ -1,0 +1,1 @@
+"""The patch study: face classification apart from proposal and suppression."""
