@@ -75,6 +75,11 @@ def prepare(settings: Settings) -> Recipe:
     backend = open_backend(backend_name)
     device = backend.device()
     graphs, sha256, precision = prepare_graphs(card, backend, settings.precision)
+    options = _settle_options(card, settings.options)
+    if card.importer is None:  # with no graph to export, nothing has checked it yet
+        from facesieve.engine.detector import open_detector
+
+        open_detector(card, {}, options)
     is_file = str(settings.detector).lower().endswith((".yaml", ".yml"))
     settled = replace(
         settings,
@@ -84,7 +89,7 @@ def prepare(settings: Settings) -> Recipe:
         single_pass=settings.single_pass or settings.resize is not None,
         backend=backend_name,
         precision=precision,
-        options=_settle_options(card, settings.options),
+        options=options,
     )
     recipe = Recipe(
         settings=settled,
@@ -110,6 +115,8 @@ def prepare_graphs(
         raise ConfigError(f"{backend.package} runs {' or '.join(backend.forms)}, not {precision}")
     weights, sha256 = store.checked_weights(card)
     if card.importer is None:
+        if "fp16" in backend.forms or precision not in (None, "fp32"):
+            raise ConfigError(f"{card.name} has no network, so it runs only on the CPU, in fp32")
         return {}, sha256, "fp32"
     precision = precision or backend.default_precision(find_ranges(card, sha256) is not None)
     return exported(card, weights, sha256, backend.forms[precision]), sha256, precision
