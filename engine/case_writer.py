@@ -19,8 +19,8 @@ from facesieve.engine.pipeline.traversal import Row
 from facesieve.engine.record import Record
 from facesieve.export.errors import ConfigError
 
-# A resumed case must agree with these parts of its manifest.
-DECISIVE = ("settings", "model_sha256", "fps", "skip_hashes")
+# A resumed case must agree with the settings and these other parts of its manifest.
+_DECISIVE = ("model_sha256", "fps", "skip_hashes", "matching")
 _COMMIT_S = 0.25
 _COLUMNS = "run, stamp, retry, path, status, faces, best_score, record"
 _INSERT = (
@@ -181,7 +181,8 @@ def _content(record: Record) -> tuple[object, ...]:
 
 
 def _decisive(manifest: dict[str, Any]) -> dict[str, Any]:
-    return manifest["settings"] | {key: manifest.get(key) for key in DECISIVE[1:]}
+    settings = dict(manifest["settings"], match=None)  # photos count by hash, not by path
+    return settings | {key: manifest.get(key) for key in _DECISIVE}
 
 
 def _lock(path: Path, stack: ExitStack) -> None:

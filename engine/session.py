@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Collection, Generator, Iterable
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -55,12 +55,14 @@ class Session:
         self.workers, self.case = workers, case
         stored = None
         if case:
-            if os.fspath(case) == "-" or is_stream(case):
+            if is_stream(case):
                 raise ConfigError(f"a case must be a file, not {case}")
             check_output(case, [], is_case)
             stored = stored_manifest(case)
         if stored:
             kept = {key: stored["settings"][key] for key in _KEPT_ON_RESUME}
+            if settings.match or settings.store_embeddings:
+                kept["embedder"] = stored["settings"].get("embedder")
             settings = replace(settings, **{k: getattr(settings, k) or kept[k] for k in kept})
         self.known = KnownFiles(skip_hashes) if skip_hashes else None
         self.recipe = recipe = prepare(settings)
@@ -70,6 +72,7 @@ class Session:
             "fps": float(fps),
             "skip_hashes": self.known and self.known.summary,
             "model_sha256": recipe.model_sha256,
+            "matching": recipe.matching and recipe.matching.manifest(),
             "precision": recipe.settings.precision,
             "device": recipe.device,
             "versions": recipe.versions,
@@ -124,6 +127,7 @@ class Session:
         with ExitStack() as stack:
             writer = None
             if self.case:
+                source = chain(list(islice(source, 1)), source)  # checked before the case is made
                 details = {key: self.manifest[key] for key in ("device", "versions")}
                 details |= {"workers": self.workers, "evidence": evidence.roots}
                 writer = stack.enter_context(CaseWriter(self.case, self.manifest, details))

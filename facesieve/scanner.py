@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 import weakref
-from collections.abc import AsyncIterable, AsyncIterator, Generator, Mapping
+from collections.abc import AsyncIterable, AsyncIterator, Generator, Iterable, Mapping
 from contextlib import closing, suppress
 from copy import deepcopy
 from itertools import count
@@ -51,6 +51,9 @@ class Scanner:
         backend: str | None = None,
         precision: str | None = None,
         options: Mapping[str, str | float] | None = None,
+        match: Iterable[str | os.PathLike[str]] | str | os.PathLike[str] = (),
+        embedder: str | None = None,
+        store_embeddings: bool = False,
         target: str | None = None,
         workers: int | None = None,
         fps: float = DEFAULT_FPS,
@@ -73,6 +76,9 @@ class Scanner:
             backend=backend,
             precision=precision,
             options=dict(options or {}),
+            match=tuple(map(os.fspath, [match] if isinstance(match, str | os.PathLike) else match)),
+            embedder=embedder,
+            store_embeddings=store_embeddings,
         )
         if target is not None:
             from facesieve.profiles.target import apply_target, load_target

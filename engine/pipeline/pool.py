@@ -17,7 +17,7 @@ from facesieve.engine.pipeline.messages import Finding, Outcome, Reply, Setup, T
 from facesieve.engine.pipeline.process import Launch, Link, Process
 from facesieve.export.errors import RunError
 
-_BATCH_S, _BATCH_JOBS, _BATCH_BYTES = 0.08, 256, 16 << 20
+_BATCH_S, _BATCH_JOBS, _BATCH_BYTES = 0.2, 256, 16 << 20
 _WATCH_S = 0.2
 _START_TRIES, _START_S = 3, 30.0
 
@@ -57,10 +57,6 @@ class _Worker:
         self.occupied = False  # it gets nothing more until it has finished what it has
         self.alone = False  # its one job is a suspect
         self.condemned: str | None = None
-
-    def room(self) -> int:
-        hungry = len(self.jobs) <= self.batch and not (self.occupied or self.condemned)
-        return min(self.batch, 2 * self.batch - len(self.jobs)) if hungry else 0
 
 
 class Pool:
@@ -107,15 +103,16 @@ class Pool:
         while self._suspects and (worker := self._idle_worker()):
             self._give(worker, [self._suspects.popleft()])
             worker.occupied = worker.alone = True
-        hungry = sorted((w for w in self._workers if w.room()), key=lambda w: len(w.jobs))
+        free = [w for w in self._workers if not (w.occupied or w.condemned)]
         unstarted = self.size - len(self._workers)
-        jobs = self._gather(sum(worker.room() for worker in hungry) + unstarted)
-        # Level the loads. An idle worker comes before a new one, and a new one before a busy one.
-        load = len(jobs) + sum(len(worker.jobs) for worker in hungry)
-        level = -(-load // max(1, len(hungry) + unstarted))
-        for worker in hungry:
-            if jobs and (share := min(worker.room(), level - len(worker.jobs))) > 0:
-                self._give(worker, _first(jobs, share))
+        jobs = self._gather(sum(2 * worker.batch for worker in free) + unstarted)
+        # Level the loads, so that all workers finish together. Only then start another.
+        load = len(jobs) + sum(len(worker.jobs) for worker in free)
+        level = -(-load // max(1, len(free) + unstarted))
+        for worker in sorted(free, key=lambda worker: len(worker.jobs)):
+            held = len(worker.jobs)
+            if jobs and held <= worker.batch and held < level:
+                self._give(worker, _first(jobs, min(worker.batch, level - held)))
         while jobs and len(self._workers) < self.size:
             self._give(self._start(), [jobs.popleft()])
 
@@ -183,7 +180,8 @@ class Pool:
                 _pace(worker, done)
             if not worker.jobs:
                 worker.occupied = worker.alone = False
-            self._moved_on()
+            if done or not isinstance(reply, messages.Opened):
+                self._moved_on()
 
     def _on_opened(self, worker: _Worker, outcomes: list[tuple[int, Outcome]]) -> None:
         granted, asked = [], False

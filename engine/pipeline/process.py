@@ -135,20 +135,26 @@ class Process:
                 log.debug("%s", self._last_words)
 
 
-def start(module: str = "facesieve.engine.pipeline.worker") -> "subprocess.Popen[bytes]":
+def start(
+    module: str = "facesieve.engine.pipeline.worker",
+    python: str | None = None,
+    stderr: int | None = subprocess.PIPE,
+) -> "subprocess.Popen[bytes]":
     """Run one of our modules, single-threaded, with pipes to it. It calls `take_pipes`."""
     environment = _MALLOC | dict(os.environ) | dict.fromkeys(_ONE_THREAD, "1")
     environment["PYTHONPATH"] = os.pathsep.join(os.path.abspath(p) for p in sys.path if p)
+    if python:  # another installation, which must import its own packages
+        del environment["PYTHONPATH"]
     # Out of the terminal's reach: on Ctrl-C the coordinator stops its workers itself.
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
     process = subprocess.Popen(
         # -P: import nothing from the working folder, which may be evidence.
-        [sys.executable, "-P", "-m", module],
+        [python or sys.executable, "-P", "-m", module],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
+        stderr=stderr,
         env=environment,
         start_new_session=sys.platform != "win32",
         creationflags=flags,

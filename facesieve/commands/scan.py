@@ -14,7 +14,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, BinaryIO
 
-from facesieve.commands._detection import add_detection_options, detection_keywords
+from facesieve.commands._detection import (
+    add_detection_options,
+    add_matching_options,
+    detection_keywords,
+)
 from facesieve.export.errors import ConfigError, RunError
 
 if TYPE_CHECKING:
@@ -43,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output.add_argument("--jsonl", metavar="FILE", help="one JSON line for each file; - is stdout")
     output.add_argument("--csv", metavar="FILE", help="a table for spreadsheets; - is stdout")
     add_detection_options(parser)
+    add_matching_options(parser)
     machine = parser.add_argument_group("machine")
     machine.add_argument(
         "--target", metavar="NAME", help="take the back end, precision and cores from a target"
@@ -66,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
     from facesieve.scanner import Scanner
 
     began = time.monotonic()
-    paths = _paths(args)
+    paths = named_paths(args)
     case = _checked_case(args, paths)
     given = {name: getattr(args, name) for name in _RUN_OPTIONS if getattr(args, name) is not None}
     records_on_screen = "-" in (args.jsonl, args.csv) and sys.stdout.isatty()
@@ -82,7 +87,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _paths(args: argparse.Namespace) -> list[str]:
+def named_paths(args: argparse.Namespace) -> list[str]:
     from facesieve.engine.sources.file_list import expand, read_file_list
 
     paths = [path for named in args.paths for path in expand(named)]
@@ -93,19 +98,23 @@ def _paths(args: argparse.Namespace) -> list[str]:
     return paths
 
 
+_paths = named_paths
+
+
 def _checked_case(args: argparse.Namespace, paths: list[str]) -> Path:
     """The case's path, once every output is known to be safe to write."""
     from facesieve.engine import outputs
     from facesieve.engine.session import check_cache, new_case_path
 
+    if args.case == "-":
+        raise ConfigError("a case must be a file, not standard output")
     case = new_case_path() if args.case is None else Path(args.case)
     named = [os.fspath(path) for path in (case, args.jsonl, args.csv) if path is not None]
     files = [os.path.realpath(path) for path in named if not outputs.is_stream(path)]
     if len(set(map(os.path.normcase, files))) < len(files):
         raise ConfigError("--case, --jsonl and --csv must each name a different file")
-    lists = [path for path in (args.files_from, args.skip_hashes) if path]
-    if any(os.path.realpath(path) in files for path in lists if path != "-"):
-        raise ConfigError("an output would replace a list that the scan reads")
+    lists = [path for path in (args.files_from, args.skip_hashes) if path not in (None, "-")]
+    paths = [*paths, *args.match, *lists]
     guard = outputs.Guard([case], "name another place with --case")
     for path in paths:
         guard.check(path)
