@@ -107,7 +107,7 @@ class _Recorder:
         return [path for path in files if path in self._places]
 
     def baseline(self, settings: Settings, workers: int | None, photo: Path) -> Profile:
-        """A profile with no runs yet: the machine and, given `workers`, all but detectors' times."""
+        """A profile with no runs yet. Given `workers`, it has decoders' and scans' times."""
         usual = replace(settings, max_side=DEFAULT_MAX_SIDE, resize=None, thorough=False)
         using = self._use(usual)
         profile = Profile(

@@ -4,7 +4,7 @@ import subprocess
 import threading
 from collections import deque
 from contextlib import suppress
-from typing import Self, TypeVar
+from typing import Self
 
 import msgspec
 
@@ -12,8 +12,6 @@ from facesieve.bench import timing_messages as wire
 from facesieve.engine.pipeline import messages, process
 from facesieve.engine.reports.terminal import printable
 from facesieve.export.errors import ConfigError, RunError
-
-A = TypeVar("A", wire.Using, wire.Seen, wire.Timed)
 
 _LONGEST_S = 3600.0  # building a GPU engine can take many minutes
 
@@ -55,7 +53,9 @@ class Timer:
         if self._process.stderr and not self._listener.is_alive():
             self._process.stderr.close()
 
-    def ask(self, request: wire.Request, kind: type[A], within_s: float = _LONGEST_S) -> A:
+    def ask(
+        self, request: wire.Request, kind: type[wire.A], within_s: float = _LONGEST_S
+    ) -> wire.A:
         self.send(request)
         return self.receive(kind, within_s)
 
@@ -63,7 +63,7 @@ class Timer:
         with suppress(OSError):  # `receive` tells why
             messages.send(self._requests, request)
 
-    def receive(self, kind: type[A], within_s: float = _LONGEST_S) -> A:
+    def receive(self, kind: type[wire.A], within_s: float = _LONGEST_S) -> wire.A:
         alarm = threading.Timer(within_s, self._process.kill)
         alarm.start()
         try:

@@ -1,7 +1,9 @@
 """What a timing process is asked, and what it answers.
 
-Two builds speak this to each other in `facesieve regress --against`: only add fields, with defaults.
+Two builds speak this in `facesieve regress --against`, so only add fields, with defaults.
 """
+
+from typing import TypeVar
 
 import msgspec
 
@@ -69,6 +71,7 @@ class Seen(msgspec.Struct, tag=True):
 
 class Timed(msgspec.Struct, tag=True):
     seconds: float
+    cpu_s: float = 0.0
 
 
 class Failed(msgspec.Struct, tag=True):
@@ -78,3 +81,4 @@ class Failed(msgspec.Struct, tag=True):
 
 Request = Use | Look | Scan | Yardstick
 Answer = Using | Seen | Timed | Failed
+A = TypeVar("A", Using, Seen, Timed)

@@ -65,11 +65,11 @@ _TEXT = bytes(n * n % 251 ^ n // 7 % 64 for n in range(1 << 16))
 
 def _yardstick() -> wire.Timed:
     """Vector arithmetic, as in a network, and bit-by-bit coding, as in a decoder."""
-    began = time.perf_counter()
+    began, cpu_began = time.perf_counter(), time.process_time()
     for _ in range(8):
         np.matmul(_MATRIX, _MATRIX)
     zlib.decompress(zlib.compress(_TEXT, 1))
-    return wire.Timed(time.perf_counter() - began)
+    return wire.Timed(time.perf_counter() - began, time.process_time() - cpu_began)
 
 
 def main() -> None:

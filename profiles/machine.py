@@ -1,4 +1,4 @@
-"""What hardware a measurement was made on."""
+"""What a machine has: the hardware that measurements are filed under, and its detectors."""
 
 import hashlib
 import platform
@@ -7,6 +7,8 @@ import msgspec
 
 from facesieve.engine.cores import usable_cores
 from facesieve.engine.cpu import cpu_name
+from facesieve.export import store
+from facesieve.export.card import card_files, load_card
 
 
 class Machine(msgspec.Struct, frozen=True):
@@ -43,3 +45,10 @@ def this_machine(device: str | None = None) -> Machine:
         system=f"{platform.system()} {platform.machine()}",
         gpu=None if device in (None, cpu_name()) else device,
     )
+
+
+def installed_detectors() -> list[str]:
+    """The default one first."""
+    cards = [load_card(name) for name in card_files()]
+    names = [card.name for card in cards if card.task == "detect" and store.is_installed(card)]
+    return sorted(names, key=lambda name: (name != "yunet", name != "mtcnn", name))

@@ -10,21 +10,20 @@ from msgspec.structs import replace
 
 from facesieve import __version__
 from facesieve.bench.survey import survey
-from facesieve.commands.scan import _paths as named_paths
+from facesieve.commands.scan import named_paths
 from facesieve.engine.backend import open_backend
 from facesieve.engine.cores import usable_cores
 from facesieve.engine.medium import DEFAULT_FPS
 from facesieve.engine.outputs import Guard
 from facesieve.engine.recipe import default_detector, prepare
 from facesieve.engine.settings import DEFAULT_MAX_SIDE, Settings, check_range
-from facesieve.export import store
 from facesieve.export.card import card_files, load_card
 from facesieve.export.errors import ConfigError
 from facesieve.export.folders import cache_folder
 from facesieve.profiles import accuracy
 from facesieve.profiles.evidence import Evidence
 from facesieve.profiles.forecast import Forecaster
-from facesieve.profiles.machine import this_machine
+from facesieve.profiles.machine import installed_detectors, this_machine
 from facesieve.profiles.planner import Option
 from facesieve.profiles.profile import (
     Profile,
@@ -40,13 +39,6 @@ from facesieve.profiles.target import Target, apply_target, load_target
 log = logging.getLogger("facesieve")
 
 _PLANNED_SIDES = (160, 224, 320, 416, 512, 640, 800, 1024)
-
-
-def installed_detectors() -> list[str]:
-    """The default one first."""
-    cards = [load_card(name) for name in card_files()]
-    names = [card.name for card in cards if card.task == "detect" and store.is_installed(card)]
-    return sorted(names, key=lambda name: (name != "yunet", name != "mtcnn", name))
 
 
 class Oracle(ABC):
@@ -107,7 +99,7 @@ class _Measured(Oracle):
         self._curves = [*curves, *accuracy.shipped_curves()]
 
     def _sized(self, asked: Settings, detectors: Sequence[str]) -> list[Settings]:
-        """Each detector whose accuracy is known, at each size. The first is the one that is tried."""
+        """Each detector whose accuracy is known, at each size. The first will be tried."""
         known = {curve.detector for curve in self._curves}
         names = [asked.detector] if asked.detector else [n for n in detectors if n in known]
         sides = sorted(_PLANNED_SIDES, key=lambda side: side != DEFAULT_MAX_SIDE)

@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     seconds, low, high = map(format_duration, option.time)
     f1, basis = option.accuracy
     for line in (
-        f"Files     {evidence.files:,}, of which about {evidence.media_files:,} are pictures or video"
+        f"Files     {evidence.files:,}, about {evidence.media_files:,} of them pictures or video"
         f" ({len(evidence.sample):,} sampled)",
         f"Detector  {option.settings.detector}",
         f"Time      {seconds} ({low} to {high}), {oracle.description}",

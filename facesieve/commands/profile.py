@@ -93,10 +93,10 @@ def _sweep(args: argparse.Namespace, target: "Target") -> "Sweep":
     from msgspec.structs import replace
 
     from facesieve.bench.sweep import Sweep
-    from facesieve.commands._forecasting import installed_detectors
     from facesieve.engine.backend import open_backend
     from facesieve.engine.cores import usable_cores
     from facesieve.engine.recipe import prepare
+    from facesieve.profiles.machine import installed_detectors
     from facesieve.profiles.published import PERCENTS
     from facesieve.profiles.target import apply_target
 
@@ -134,7 +134,7 @@ def _dataset(folder: Path, limit: int | None) -> tuple[list[Path], list["Sample"
     """In an order of which any first part is a fair sample."""
     import random
 
-    from facesieve.bench.datasets import _BOX_LISTS, _ELLIPSE_LISTS, load_dataset
+    from facesieve.bench.datasets import has_annotations, load_dataset
     from facesieve.engine.sources.folder import walk
 
     if folder.is_dir() and not any(any(folder.glob(p)) for p in _BOX_LISTS + _ELLIPSE_LISTS):
