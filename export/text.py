@@ -3,10 +3,11 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -75,10 +76,17 @@ def read_yaml(path: str | Path, schema: type[T]) -> T:
     """A YAML file, checked against a msgspec type."""
     import yaml
 
+    class Loader(yaml.SafeLoader):
+        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+            keys = Counter(key.value for key, _ in node.value if isinstance(key.value, str))
+            if repeated := [key for key, count in keys.items() if count > 1]:
+                raise yaml.YAMLError(f"`{repeated[0]}` is given twice")
+            return super().construct_mapping(node, deep)
+
     text = read_text(path)
     if len(text) > MAX_YAML_BYTES:
         raise ConfigError(f"{path} is over the limit of {MAX_YAML_BYTES} bytes for YAML")
     try:
-        return msgspec.convert(yaml.safe_load(text), schema, strict=False)
+        return msgspec.convert(yaml.load(text, Loader), schema, strict=False)
     except (yaml.YAMLError, msgspec.ValidationError, RecursionError) as error:
         raise ConfigError(f"{path}: {error}") from error

@@ -25,7 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="fill this folder instead, to carry to a machine with no network",
     )
-    fetch.add_argument("--yes", action="store_true", help="accept a non-commercial licence")
+    fetch.add_argument(
+        "--yes", action="store_true", help="do not ask about a non-commercial licence"
+    )
     fetch.set_defaults(act=_fetch)
 
     add = actions.add_parser("add", help="install a weights file that you already have")
@@ -70,15 +72,13 @@ def _fetch(args: argparse.Namespace) -> None:
 
 
 def _show_licence(card: Card, accepted: bool) -> None:
-    print(f"Licence of {card.name}: {card.licence}", file=sys.stderr)
-    if card.commercial or accepted:
-        return
-    if sys.stdin.isatty():
-        print("It does not allow commercial use. Fetch it? [y/N] ", end="", file=sys.stderr)
-        sys.stderr.flush()
-        if sys.stdin.readline().strip().lower() in ("y", "yes"):
-            return
-    raise ConfigError(f"{card.name} is not for commercial use; accept its licence with --yes")
+    """A person at a terminal is asked before non-commercial weights are fetched."""
+    note = "" if card.commercial else " (not for commercial use)"
+    print(f"Licence of {card.name}: {card.licence}{note}", file=sys.stderr)
+    if not card.commercial and not accepted and sys.stdin.isatty():
+        print("Fetch it? [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise ConfigError(f"the licence of {card.name} was not accepted")
 
 
 def _add(args: argparse.Namespace) -> None:
