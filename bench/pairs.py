@@ -1,6 +1,7 @@
 """Pairs of photos, labelled same or different: LFW, CPLFW, CFP, and plain lists."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,12 +41,10 @@ def load_pairs(source: str | Path) -> Pairs:
     if file is None:
         raise ConfigError(f"{path} is not a list of pairs, CFP, or a folder with a pairs.txt")
     rows = _rows(file)
-    for parse in (_lfw, _cplfw, _plain):
-        parsed = [parse(row) for row in rows]
-        first = next((at for at, entry in enumerate(parsed) if entry), None)
-        if first is not None:
-            break
-    else:
+    parse = max((_plain, _lfw, _cplfw), key=lambda parse: sum(map(bool, map(parse, rows))))
+    parsed = [parse(row) for row in rows]
+    first = next((at for at, entry in enumerate(parsed) if entry), None)
+    if first is None:
         raise ConfigError(f"{file} has no row of two photos and a label, such as `a.jpg,b.jpg,1`")
     # Above the first pair there may be a title and a header, which name no photo.
     unread = [
@@ -75,7 +74,7 @@ def _rows(file: Path) -> list[list[str]]:
 
 
 def _names_photos(row: list[str]) -> bool:
-    return len(row) > 1 and all(Path(cell).suffix[1:].isalpha() for cell in row[:2])
+    return len(row) > 1 and all(re.search(r"\.[a-zA-Z]\w*$", cell) for cell in row[:2])
 
 
 def _lfw(row: list[str]) -> _Entry | None:
@@ -94,7 +93,7 @@ def _cplfw(row: list[str]) -> _Entry | None:
 
 
 def _plain(row: list[str]) -> _Entry | None:
-    if len(row) >= 3 and row[2].casefold() in _LABELS:
+    if len(row) >= 3 and _names_photos(row) and row[2].casefold() in _LABELS:
         return row[0].replace("\\", "/"), row[1].replace("\\", "/"), _LABELS[row[2].casefold()]
     return None
 
