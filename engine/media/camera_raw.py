@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, BinaryIO
 
 from facesieve.engine.frame import Frame, ScaleNeeded
@@ -15,8 +16,17 @@ _ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # by LibRaw's `flip`
 _SAME_SHAPE = 0.02
 
 
+class _Unsupported(EvidenceError):
+    pass
+
+
 def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float) -> Iterator[Frame]:
-    with _open(stream) as raw:
+    try:
+        raw = _open(stream)
+    except _Unsupported:
+        yield from _as_tiff(stream, scale_needed, fps)
+        raise
+    with raw:
         width, height, orientation = _geometry(raw)
         check_size(width, height)
         frame = _preview(raw, scale_needed)
@@ -38,7 +48,18 @@ def _open(stream: BinaryIO) -> Any:
         import rawpy
     except ImportError as error:
         raise MissingExtra('camera RAW needs an extra: pip install "facesieve[raw]"') from error
-    return rawpy.imread(io.BytesIO(read_whole(stream)))
+    try:
+        return rawpy.imread(io.BytesIO(read_whole(stream)))
+    except rawpy.LibRawError as error:
+        raise _Unsupported("the RAW file is damaged, or LibRaw does not know its camera") from error
+
+
+def _as_tiff(stream: BinaryIO, scale_needed: ScaleNeeded, fps: float) -> Iterator[Frame]:
+    """Whatever a TIFF reader sees, which may be only a preview."""
+    from facesieve.engine.media import bitmap
+
+    with suppress(Exception):
+        yield from bitmap.frames("tiff", stream, scale_needed, fps)
 
 
 def _geometry(raw: Any) -> tuple[int, int, int]:
@@ -61,6 +82,6 @@ def _preview(raw: Any, scale_needed: ScaleNeeded) -> Frame | None:
             return None
         layout.orientation = orientation
         frame, damage = jpeg.decode(preview.data, layout, lambda *_: scale)
-    except (rawpy.LibRawError, EvidenceError):  # type: ignore[attr-defined]
+    except (rawpy.LibRawError, EvidenceError):
         return None
     return None if damage else Frame(frame.pixels, *shown)

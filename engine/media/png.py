@@ -50,7 +50,7 @@ def _decode_plain(data: bytes, scale_needed: ScaleNeeded) -> Frame | None:
             parts.append(body)
         elif kind == b"eXIf":
             orientation = exif.orientation(bytes(body))
-        elif kind == b"acTL" or body[:21] == b"Raw profile type exif":
+        elif kind == b"acTL" or bytes(body[:21]) == b"Raw profile type exif":
             return None
     factor = reduction(scale_needed, width, height, orientation)
     bands = _bands(b"".join(parts), width, height, _CHANNELS[colour], factor)

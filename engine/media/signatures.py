@@ -17,7 +17,6 @@ _PATTERNS = {
     "tiff": rb"II[*+]\0|MM\0[*+]",
     "jxl": rb"\xff\x0a|\0\0\0\x0cJXL \r\n\x87\n",
     "jpeg2000": rb"\0\0\0\x0cjP  \r\n\x87\n|\xff\x4f\xff\x51",
-    "jxr": rb"II\xbc\x01",
     "psd": rb"8BPS\0[\x01\x02]",
     "ico": rb"\0\0\x01\0[\x01-\x20]\0...[\0\xff][\0\x01]\0[\0\x01\x04\x08\x10\x18\x20]\0"
     rb"(?!\0{4})...\0(?!\0\0)..\0\0",
@@ -51,6 +50,7 @@ _PATTERNS = {
     "djvu": rb"AT&TFORM",
     "emf": rb"\x01\0\0\0.{36} EMF",
     "exr": rb"\x76\x2f\x31\x01",
+    "jxr": rb"II\xbc\x01",
     "ktx": rb"\xabKTX [12]|AAPL\r\n\x1a\n",
     "wmf": rb"\xd7\xcd\xc6\x9a\0\0",
     "xcf": rb"gimp xcf ",

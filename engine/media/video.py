@@ -3,14 +3,14 @@
 import math
 import struct
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import av
 from av.container import InputContainer
 from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
 
-from facesieve.engine.frame import Frame, ScaleNeeded
+from facesieve.engine.frame import Frame, Pixels, ScaleNeeded
 from facesieve.engine.media.header import Header
 from facesieve.engine.media.limits import MAX_VIDEO_PIXELS, check_size
 from facesieve.engine.media.pixels import orientation_of, shown_size, upright_frame
@@ -78,7 +78,7 @@ def _videos(container: InputContainer) -> list[av.VideoStream]:
 
 def _length(container: InputContainer, video: av.VideoStream) -> tuple[int, float | None]:
     """Frames (0 if unknown) and seconds."""
-    duration_s = container.duration / av.time_base if (container.duration or 0) > 0 else None
+    duration_s = max(container.duration or 0, 0) / av.time_base or None
     counted = round((duration_s or 0) * (video.average_rate or 0))
     return counted or video.frames, duration_s
 
@@ -94,7 +94,8 @@ def _frame(
     scale = min(scale_needed(*shown_size(width, height, orientation)), 1)
     size = (max(math.ceil(side * scale - 1e-6), 1) for side in (width, height))
     rgb = reformatter.reformat(picture, next(size), next(size), "rgb24", threads=1)
-    return upright_frame(rgb.to_ndarray(), width, height, orientation, index, round(time_s, 3))
+    pixels = cast(Pixels, rgb.to_ndarray())
+    return upright_frame(pixels, width, height, orientation, index, round(time_s, 3))
 
 
 def _orientation(picture: av.VideoFrame) -> int:

@@ -55,7 +55,7 @@ class _Graph:
         self._stem = str(uuid.uuid5(uuid.NAMESPACE_URL, _encode(manifest).decode()))[:24]
 
     def id(self, role: str, number: int = 0) -> str:
-        """UCO asks for a closing UUID. Ours is the case's, with a file's number as its last part."""
+        """UCO asks for a closing UUID. Ours is the case's, ending in a file's number."""
         return f"kb:{role}-{self._stem}{number:012x}"
 
     def node(self, kind: str, role: str, number: int = 0, facts: Node | None = None) -> Node:

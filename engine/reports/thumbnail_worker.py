@@ -51,6 +51,7 @@ def _draw(frame: Frame, faces: list[Face]) -> bytes:
 
 def main() -> None:
     requests, replies = worker.take_pipes()
+    replies.flush()  # the greeting
     for printed in (1, 2):  # nobody reads what decoders print, and a full pipe would block them
         os.dup2(os.open(os.devnull, os.O_WRONLY), printed)
     opener = None

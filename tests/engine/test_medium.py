@@ -127,6 +127,23 @@ def test_camera_raw(portrait, orientation):
     assert np.corrcoef(frame.pixels[..., 1].flat, portrait[2::4, 2::4, 1].flat)[0, 1] > 0.9
 
 
+def test_a_raw_file_s_preview_is_used_only_if_it_is_large_enough(portrait):
+    pytest.importorskip("rawpy")
+    stored = STORED[6](portrait)
+    content = dng(stored, 6, preview=~stored[::2, ::2])  # a negative, to tell the two apart
+    frame = only_frame(content, scale=0.25)
+    assert (frame.width, frame.height, frame.pixels.shape) == (512, 600, (150, 128, 3))
+    assert difference(frame.pixels, ~portrait) < 8
+    assert only_frame(content, scale=0.6).pixels.shape == (600, 512, 3)
+
+
+def test_a_tiff_that_only_looks_like_raw_is_still_scanned(small):
+    pytest.importorskip("rawpy")
+    (frame,), error = decode(encode(small[:12, :12], "TIFF", tiffinfo={50706: b"\1\4\0\0"}))
+    assert np.array_equal(frame.pixels, small[:12, :12])
+    assert "LibRaw" in str(error)
+
+
 def test_camera_raw_without_its_extra_says_what_to_install(small, monkeypatch):
     monkeypatch.setitem(sys.modules, "rawpy", None)
     _, error = decode(dng(small))

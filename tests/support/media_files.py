@@ -132,7 +132,7 @@ def heic(pixels, transforms=(), tile=256):
     return _box(b"ftyp", b"heic", full, b"mif1heic") + _box(b"mdat", *contents) + meta
 
 
-def dng(pixels, orientation=1):
+def dng(pixels, orientation=1, preview=None):
     """An uncompressed RGGB mosaic, with the fewest tags that LibRaw accepts."""
     height, width = pixels.shape[:2]
     y, x = np.indices((height, width))
@@ -141,5 +141,16 @@ def dng(pixels, orientation=1):
     tags = {tag: (3, 1, value) for tag, value in shorts.items()}
     tags |= {273: (4, 1, 512), 279: (4, 1, len(mosaic)), 33421: (3, 2, 0x20002)}
     tags |= {33422: (1, 4, 0x02010100), 50706: (1, 4, 0x0401)}
-    entries = b"".join(struct.pack("<HHII", tag, *tags[tag]) for tag in sorted(tags))
-    return (b"II*\0\x08\0\0\0" + struct.pack("<H", len(tags)) + entries).ljust(512, b"\0") + mosaic
+    if preview is None:
+        return (b"II*\0\x08\0\0\0" + _directory(tags)).ljust(512, b"\0") + mosaic
+    jpeg = encode(preview, "JPEG")
+    shorts = {254: 1, 256: preview.shape[1], 257: preview.shape[0], 258: 8, 259: 7, 262: 6, 277: 3}
+    second = {tag: (3, 1, value) for tag, value in shorts.items()}
+    second |= {273: (4, 1, 512 + len(mosaic)), 279: (4, 1, len(jpeg))}
+    head = (b"II*\0\x08\0\0\0" + _directory(tags | {330: (4, 1, 256)})).ljust(256, b"\0")
+    return (head + _directory(second)).ljust(512, b"\0") + mosaic + jpeg
+
+
+def _directory(tags):
+    entries = (struct.pack("<HHII", tag, *tags[tag]) for tag in sorted(tags))
+    return struct.pack("<H", len(tags)) + b"".join(entries)
