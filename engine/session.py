@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -21,7 +21,6 @@ from facesieve.engine.pipeline import inputs
 from facesieve.engine.pipeline.ledger import Ledger
 from facesieve.engine.pipeline.messages import Setup
 from facesieve.engine.pipeline.pool import Limits, Pool
-from facesieve.engine.pipeline.process import Launch, Process
 from facesieve.engine.pipeline.streaming import Source, stream
 from facesieve.engine.pipeline.traversal import Traversal
 from facesieve.engine.recipe import prepare
@@ -38,6 +37,11 @@ _KEPT_ON_RESUME = ("detector", "precision", "backend")
 OnProgress = Callable[[int, int], None]
 
 
+class Cluster(NamedTuple):
+    address: str  # of a Ray cluster
+    workers: int | None  # the most on each node
+
+
 class Session:
     """Safe from many threads. Workers start when they are first needed."""
 
@@ -50,7 +54,7 @@ class Session:
         limits: Limits,
         case: Path | None = None,
         skip_hashes: Path | None = None,
-        launch: Launch = Process,
+        cluster: Cluster | None = None,
     ) -> None:
         self.workers, self.case = workers, case
         stored = None
@@ -79,11 +83,16 @@ class Session:
         }
         if case and stored:
             check_agrees(case, stored, self.manifest)
-        self._limits, self._launch = limits, launch
+        self._limits, self._cluster = limits, cluster
+        self._nodes: list[dict[str, object]] = []
         self._pool: Pool | None = None
         self._resources = ExitStack()
         self._lock = threading.RLock()
         self._process_id: int | None = os.getpid()
+        if cluster:
+            from facesieve.engine.cluster.connection import connected
+
+            self._resources.enter_context(connected(cluster.address))
 
     def close(self) -> None:
         if self._process_id == os.getpid():
@@ -101,12 +110,19 @@ class Session:
         with self._lock:
             self.check_open()
             if self._pool is None:
-                served = self._resources.enter_context(self.recipe.hosted(self.workers))
-                spill = os.fsencode(self.case.absolute().parent) if self.case else b""
-                setup = Setup(msgspec.json.encode(served), self.manifest["fps"], spill)
-                self._pool = Pool(setup, self.workers, self._limits, self._launch)
+                self._pool = self._new_pool()
                 self._resources.callback(self._pool.close)
             return self._pool
+
+    def _new_pool(self) -> Pool:
+        spill = os.fsencode(self.case.absolute().parent) if self.case else b""
+        setup = Setup(msgspec.json.encode(self.recipe), self.manifest["fps"], spill)
+        if self._cluster:
+            from facesieve.engine.cluster.pool import ClusterPool
+
+            return ClusterPool(self.recipe, setup, self._limits, self._cluster.workers, self._nodes)
+        served = self._resources.enter_context(self.recipe.hosted(self.workers))
+        return Pool(replace(setup, recipe=msgspec.json.encode(served)), self.workers, self._limits)
 
     def scan(
         self, items: inputs.Items, on_progress: OnProgress | None = None
@@ -130,6 +146,8 @@ class Session:
                 source = chain(list(islice(source, 1)), source)  # checked before the case is made
                 details = {key: self.manifest[key] for key in ("device", "versions")}
                 details |= {"workers": self.workers, "evidence": evidence.roots}
+                if self._cluster:
+                    details |= {"workers": self._cluster.workers, "nodes": self._nodes}
                 writer = stack.enter_context(CaseWriter(self.case, self.manifest, details))
             resumed = writer if writer and writer.resumed else None
             pool, ledger = self.pool(), stack.enter_context(closing(Ledger()))

@@ -21,7 +21,7 @@ from facesieve.engine.pipeline.inputs import Item, Items
 from facesieve.engine.pipeline.pool import Limits
 from facesieve.engine.problems import EvidenceError
 from facesieve.engine.record import Record
-from facesieve.engine.session import OnProgress, Session
+from facesieve.engine.session import Cluster, OnProgress, Session
 from facesieve.engine.settings import Settings, check_range
 
 if TYPE_CHECKING:
@@ -61,6 +61,7 @@ class Scanner:
         skip_hashes: str | os.PathLike[str] | None = None,
         timeout: float = Limits.stall_s,
         max_memory: float = Limits.memory_bytes / 2**30,
+        ray: str | None = None,
     ) -> None:
         check_range("workers", workers, Integral, 1, 1024)
         check_range("fps", fps, Real, 0.001, 1000)
@@ -91,6 +92,7 @@ class Scanner:
             limits=Limits(float(timeout), int(max_memory * 2**30)),
             case=None if case is None else Path(case).absolute(),
             skip_hashes=None if skip_hashes is None else Path(skip_hashes),
+            cluster=None if ray is None else Cluster(ray, workers and int(workers)),
         )
         self._lock = threading.Lock()
         self._finder: Finder | None = None

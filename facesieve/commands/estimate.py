@@ -11,7 +11,7 @@ from facesieve.engine.settings import Settings
 
 log = logging.getLogger("facesieve")
 
-_UNCOUNTED = ("skip_hashes", "match", "embedder", "store_embeddings")
+_UNCOUNTED = ("skip_hashes", "match", "embedder", "store_embeddings", "ray")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -14,17 +14,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, BinaryIO
 
-from facesieve.commands._detection import (
-    add_detection_options,
-    add_matching_options,
-    detection_keywords,
-)
+from facesieve.commands._scanning import add_scanner_options, scanner_keywords
 from facesieve.export.errors import ConfigError, RunError
 
 if TYPE_CHECKING:
     from facesieve.engine.record import Record
-
-_RUN_OPTIONS = ("target", "workers", "fps", "skip_hashes", "timeout", "max_memory")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,35 +28,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a list of paths, one a line or NUL-separated; - is stdin",
     )
-    parser.add_argument(
-        "--skip-hashes", metavar="FILE", help="known files' MD5, SHA-1 or SHA-256, plain or CSV"
-    )
-    parser.add_argument(
-        "--fps", type=float, help="frames to scan in each second of video (default: 1)"
-    )
     output = parser.add_argument_group("output")
     output.add_argument(
         "--case", metavar="FILE", help="the case to create or resume (default: a new one)"
     )
     output.add_argument("--jsonl", metavar="FILE", help="one JSON line for each file; - is stdout")
     output.add_argument("--csv", metavar="FILE", help="a table for spreadsheets; - is stdout")
-    add_detection_options(parser)
-    add_matching_options(parser)
-    machine = parser.add_argument_group("machine")
-    machine.add_argument(
-        "--target", metavar="NAME", help="take the back end, precision and cores from a target"
-    )
-    machine.add_argument(
-        "--workers", type=int, metavar="N", help="processes (default: one for each usable core)"
-    )
-    machine.add_argument(
-        "--timeout",
-        type=float,
-        metavar="SECONDS",
-        help="give up on a file that makes no progress for this long (default: 120)",
-    )
-    machine.add_argument(
-        "--max-memory", type=float, metavar="GIB", help="for each worker (default: 6)"
+    add_scanner_options(parser).add_argument(
+        "--ray",
+        metavar="ADDRESS",
+        help="scan on this Ray cluster, HOST:PORT or auto; --workers is then for each node",
     )
 
 
@@ -73,9 +48,8 @@ def run(args: argparse.Namespace) -> int:
     began = time.monotonic()
     paths = named_paths(args)
     case = _checked_case(args, paths)
-    given = {name: getattr(args, name) for name in _RUN_OPTIONS if getattr(args, name) is not None}
     records_on_screen = "-" in (args.jsonl, args.csv) and sys.stdout.isatty()
-    with _terminating_gently(), Scanner(**detection_keywords(args), **given, case=case) as scanner:
+    with _terminating_gently(), Scanner(**scanner_keywords(args), case=case) as scanner:
         try:
             with closing(Progress(paths, sys.stderr.isatty() and not records_on_screen)) as bar:
                 _write(args, lambda flush: scanner.scan(paths, progress=bar.after(flush)))

@@ -1,0 +1,46 @@
+"""The options that make a `Scanner`, shared by `scan`, `worker` and `integrate`."""
+
+import argparse
+from typing import Any
+
+from facesieve.commands._detection import (
+    add_detection_options,
+    add_matching_options,
+    detection_keywords,
+)
+
+_RUN_OPTIONS = ("target", "workers", "fps", "skip_hashes", "timeout", "max_memory", "ray")
+
+
+def add_scanner_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    """Gives the group of options about the machine."""
+    parser.add_argument(
+        "--skip-hashes", metavar="FILE", help="known files' MD5, SHA-1 or SHA-256, plain or CSV"
+    )
+    parser.add_argument(
+        "--fps", type=float, help="frames to scan in each second of video (default: 1)"
+    )
+    add_detection_options(parser)
+    add_matching_options(parser)
+    machine = parser.add_argument_group("machine")
+    machine.add_argument(
+        "--target", metavar="NAME", help="take the back end, precision and cores from a target"
+    )
+    machine.add_argument(
+        "--workers", type=int, metavar="N", help="processes (default: one for each usable core)"
+    )
+    machine.add_argument(
+        "--timeout",
+        type=float,
+        metavar="SECONDS",
+        help="give up on a file that makes no progress for this long (default: 120)",
+    )
+    machine.add_argument(
+        "--max-memory", type=float, metavar="GIB", help="for each worker (default: 6)"
+    )
+    return machine
+
+
+def scanner_keywords(args: argparse.Namespace) -> dict[str, Any]:
+    given = {name: getattr(args, name, None) for name in _RUN_OPTIONS}
+    return detection_keywords(args) | {name: v for name, v in given.items() if v is not None}

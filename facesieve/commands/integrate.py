@@ -1,0 +1,58 @@
+"""`facesieve integrate`."""
+
+import argparse
+import os
+from pathlib import Path
+from typing import Any
+
+from facesieve.commands._scanning import add_scanner_options, scanner_keywords
+from facesieve.export.errors import ConfigError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("host", type=str.lower, choices=("iped", "autopsy"))
+    parser.add_argument(
+        "folder", type=Path, metavar="DIR", help="IPED's folder, or Autopsy's python_modules"
+    )
+    parser.add_argument(
+        "--take-over",
+        action="store_true",
+        help="also write IPED's face_count and face_locations; this switches off its face search",
+    )
+    add_scanner_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from facesieve.hosts.install import install_autopsy, install_iped
+    from facesieve.scanner import Scanner
+
+    if args.take_over and args.host != "iped":
+        raise ConfigError("--take-over is only for IPED")
+    keywords = scanner_keywords(args)
+    with Scanner(**keywords) as scanner:  # what is wrong shows now, not in the host's log
+        settled = scanner.manifest["settings"]
+    # The host runs in another folder, and must not fall back to another detector.
+    keywords |= {name: settled[name] for name in ("detector", "embedder", "match")}
+    for name in ("skip_hashes", "target"):
+        if os.path.isfile(keywords.get(name, "")):
+            keywords[name] = os.path.abspath(keywords[name])
+    options = _as_options(keywords)
+    if args.host == "iped":
+        written = install_iped(args.folder, options, args.take_over)
+    else:
+        written = install_autopsy(args.folder, options)
+    print(*written, sep="\n")
+    return 0
+
+
+def _as_options(keywords: dict[str, Any]) -> list[str]:
+    options = []
+    for name, value in keywords.items():
+        flag = f"--{name.replace('_', '-')}"
+        if name == "options":
+            options += [f"--option={key}={setting}" for key, setting in value.items()]
+        elif isinstance(value, list | tuple):
+            options += [f"{flag}={each}" for each in value]
+        elif value is not None and value is not False:
+            options.append(flag if value is True else f"{flag}={value}")
+    return options

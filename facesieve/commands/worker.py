@@ -1,0 +1,25 @@
+"""`facesieve worker`."""
+
+import argparse
+import os
+
+from facesieve.commands._scanning import add_scanner_options, scanner_keywords
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_scanner_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from facesieve.hosts.lifeline import end_with_host
+    from facesieve.hosts.server import serve
+    from facesieve.scanner import Scanner
+
+    # Never closed: a thread may be blocked on either when the process ends.
+    requests = open(os.dup(0), "rb", 1 << 20)  # noqa: SIM115
+    replies = open(os.dup(1), "wb")  # noqa: SIM115
+    os.dup2(2, 1)  # what a library prints must not pass for a reply
+    end_with_host(replies.fileno())
+    with Scanner(**scanner_keywords(args)) as scanner:
+        serve(scanner, requests, replies)
+    return 0

@@ -1,0 +1,1 @@
+"""Ways in for other programs: the worker protocol, IPED, Autopsy and Ray Data."""

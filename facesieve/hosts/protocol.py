@@ -1,0 +1,97 @@
+"""The lines that `facesieve worker` reads and writes. docs/worker.md describes them."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import IO, Any
+
+import msgspec
+
+from facesieve.engine.record import Record, name_from_bytes
+
+PROTOCOL = 1
+MAX_LINE_BYTES = 256 << 20
+MAX_ID_CHARACTERS = 4096  # it is copied into every record
+
+Id = str | int | float | None
+
+
+class Greeting(msgspec.Struct):
+    protocol: int
+    manifest: dict[str, Any]
+
+
+class Reply(msgspec.Struct):
+    id: Id
+    line: int  # of the request, from 1
+    error: str | None = None  # about the request; a bad file has a record instead
+    records: list[Record] = []
+    format: str | msgspec.UnsetType | None = msgspec.UNSET  # answers `head`
+
+
+class _Identified(msgspec.Struct):
+    id: Id = None
+
+
+class Request(_Identified, forbid_unknown_fields=True):
+    """JSON carries each `bytes` field as base64."""
+
+    path: str | None = None
+    path_base64: bytes | None = None
+    base64: bytes | None = None
+    head: bytes | None = None
+    name: str | None = None
+    protocol: int = PROTOCOL
+
+    def __post_init__(self) -> None:
+        if self.protocol != PROTOCOL:
+            raise ValueError(f"this worker speaks protocol {PROTOCOL}, not {self.protocol}")
+        if [self.path, self.path_base64, self.base64, self.head].count(None) != 3:
+            raise ValueError("give exactly one of path, path_base64, base64 and head")
+        if self.name is not None and self.base64 is None:
+            raise ValueError("name goes only with base64")
+        if isinstance(self.id, str) and len(self.id) > MAX_ID_CHARACTERS:
+            raise ValueError(f"the id is past the limit of {MAX_ID_CHARACTERS} characters")
+
+    def item(self) -> str | bytes | IO[bytes]:
+        if self.base64 is not None:
+            return named(self.base64, self.name)
+        return name_from_bytes(self.path_base64 or b"") if self.path is None else self.path
+
+
+def named(content: bytes, name: str | None) -> bytes | IO[bytes]:
+    """An item whose record shows `name` as its path."""
+    if name is None:
+        return content
+    file = io.BytesIO(content)
+    file.name = name
+    return file
+
+
+_decode = msgspec.json.Decoder(Request).decode
+_decode_id = msgspec.json.Decoder(_Identified).decode
+
+
+def read_requests(pipe: IO[bytes]) -> Iterator[tuple[int, Request | Reply]]:
+    """Each line's number, with its request or the reply that refuses it. Blank lines pass."""
+    for number, line in enumerate(iter(lambda: pipe.readline(MAX_LINE_BYTES + 1), b""), 1):
+        if len(line) > MAX_LINE_BYTES:
+            limit = f"the line is past the limit of {MAX_LINE_BYTES >> 20} MiB; send a path"
+            yield number, Reply(None, number, limit)
+            while line and not line.endswith(b"\n"):
+                line = pipe.readline(1 << 20)
+        elif (line := line.removeprefix(codecs.BOM_UTF8)) and not line.isspace():
+            yield number, _parse(line, number)
+
+
+def _parse(line: bytes, number: int) -> Request | Reply:
+    try:
+        return _decode(line)
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        is_wide = b"\0" in line[:4]
+        cause = "requests must be UTF-8" if is_wide or isinstance(error, UnicodeError) else error
+        refusal = Reply(None, number, f"malformed request: {cause}"[:500])
+    with suppress(ValueError, msgspec.DecodeError, RecursionError):
+        refusal.id = _decode_id(line).id
+    return refusal
