@@ -10,6 +10,8 @@ from facesieve.engine.frame import Pixels
 from facesieve.engine.medium import read_picture
 from facesieve.engine.resize import resized
 
+PORTRAIT_FACE = (170, 105, 360, 335)
+
 
 @cache
 def portrait() -> Pixels:
@@ -20,17 +22,16 @@ def portrait() -> Pixels:
     return read_picture(samples / "grace_hopper.jpg").pixels
 
 
-def known_pictures() -> dict[str, tuple[Pixels, int]]:
-    """By name, each picture and how many faces it shows."""
+def known_pictures() -> dict[str, Pixels]:
     photo = portrait()
     return {
-        "portrait": (photo, 1),
-        "mirrored": (photo[:, ::-1], 1),
-        "dim": (photo // 3, 1),
-        "small": (resized(photo, 128, 150), 1),
-        "sideways": (np.rot90(photo), 1),
-        "close-up": (resized(photo[60:370, 130:390], 520, 620), 1),
-        "strip": (np.tile(resized(photo, 256, 300), (1, 5, 1)), 5),
-        "crowd": (np.tile(resized(photo[40:380, 100:420], 64, 64), (10, 10, 1)), 100),
-        "no face": (photo[400:], 0),
+        "portrait": photo,
+        "mirrored": photo[:, ::-1],
+        "dim": photo // 3,
+        "small": resized(photo, 128, 150),
+        "sideways": np.rot90(photo),
+        "close-up": resized(photo[60:370, 130:390], 520, 620),
+        "strip": np.tile(resized(photo, 256, 300), (1, 5, 1)),
+        "crowd": np.tile(resized(photo[40:380, 100:420], 64, 64), (10, 10, 1)),
+        "no face": photo[400:],
     }

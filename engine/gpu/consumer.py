@@ -22,7 +22,8 @@ from facesieve.engine.gpu.device import Device
 from facesieve.engine.gpu.driver import Gpu
 from facesieve.engine.gpu.hosting import Started, Task
 from facesieve.engine.gpu.jobs import Job, Reply, Request
-from facesieve.engine.pipeline.worker import _confine
+from facesieve.engine.pipeline import messages
+from facesieve.engine.pipeline.worker import take_pipes
 from facesieve.export.errors import FacesieveError
 
 log = logging.getLogger("facesieve")
@@ -40,25 +41,20 @@ class Served(Protocol):
 
 def main(open_device: Callable[[Gpu, list[Path]], Served] = Device) -> NoReturn:
     """Read a task from stdin, answer on stdout, and serve until stdin is closed."""
-    _confine()
+    orders, replies = take_pipes()
     _allow_many_links()
-    orders, replies = open(os.dup(0), "rb"), open(os.dup(1), "wb", 0)  # noqa: SIM115
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    logging.basicConfig(format="facesieve: %(message)s")
-
-    task = msgspec.json.decode(orders.readline(), type=Task)
+    task = msgspec.msgpack.decode(messages.receive(orders) or b"", type=Task)
     try:
         device = open_device(task.gpu, [Path(graph) for graph in task.graphs])
     except (FacesieveError, OSError) as error:
-        replies.write(b"\n" + msgspec.json.encode(Started(error=str(error))) + b"\n")
+        messages.send(replies, Started(error=str(error)))
         os._exit(1)
     # A named pipe or an abstract socket: neither is a network connection, or leaves a file.
     prefix = "\\\\.\\pipe\\" if sys.platform == "win32" else "\0"
     address = f"{prefix}facesieve-{secrets.token_hex(16)}"
     _start(_accept, Listener(address, backlog=1024), task.key, device)
     _start(_watch, device)
-    replies.write(b"\n" + msgspec.json.encode(Started(address)) + b"\n")
+    messages.send(replies, Started(address))
     orders.read()
     with suppress(FacesieveError):  # a GPU that was lost has been reported
         device.close()

@@ -1,9 +1,8 @@
 """Starting and stopping a consumer process for each GPU."""
 
-import os
+import logging
 import secrets
 import subprocess
-import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -13,7 +12,11 @@ from pathlib import Path
 import msgspec
 
 from facesieve.engine.gpu.driver import Gpu
+from facesieve.engine.pipeline import messages
+from facesieve.engine.pipeline.process import start
 from facesieve.export.errors import ConfigError
+
+log = logging.getLogger("facesieve")
 
 CONSUMER = "facesieve.engine.gpu.consumer"
 STOP_S = 10
@@ -51,13 +54,14 @@ def hosted(gpus: list[Gpu], graphs: list[Path], module: str = CONSUMER) -> Itera
 @contextmanager
 def _running(module: str, task: Task) -> Iterator["subprocess.Popen[bytes]"]:
     started: Future[subprocess.Popen[bytes]] = Future()
-    threading.Thread(target=_keep, args=(module, started), daemon=True).start()
+    keeper = threading.Thread(target=_keep, args=(module, started), daemon=True)
+    keeper.start()
     process = started.result()
     assert process.stdin
     assert process.stdout
     try:
         with suppress(OSError):  # if it has died, reading its answer says so
-            process.stdin.write(msgspec.json.encode(task) + b"\n")
+            messages.send(process.stdin, task)
         yield process
         process.stdin.close()
         with suppress(subprocess.TimeoutExpired):
@@ -65,36 +69,32 @@ def _running(module: str, task: Task) -> Iterator["subprocess.Popen[bytes]"]:
     finally:
         process.kill()
         process.wait()
-        process.stdin.close()
+        with suppress(OSError):
+            process.stdin.close()
         process.stdout.close()
+        keeper.join(1)
 
 
 def _keep(module: str, started: "Future[subprocess.Popen[bytes]]") -> None:
-    """On Linux the consumer dies with the thread that started it, so this one outlives it."""
-    paths = os.pathsep.join(os.path.abspath(path) for path in sys.path if path)
+    """Pass its messages on. On Linux it dies with the thread that started it, which is this."""
     try:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", module],
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": paths},
-            start_new_session=sys.platform != "win32",
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
+        process = start(module)
     except OSError as error:
         started.set_exception(error)
         return
     started.set_result(process)
-    process.wait()
+    assert process.stderr
+    with process.stderr:
+        for line in process.stderr:
+            log.warning("%s", line.decode(errors="replace").rstrip())
 
 
 def _address(process: "subprocess.Popen[bytes]", gpu: Gpu) -> str:
     assert process.stdout
-    for line in process.stdout:
-        with suppress(msgspec.DecodeError):  # a library may print as it is imported
-            started = msgspec.json.decode(line, type=Started)
-            if started.error is None:
-                return started.address
-            raise ConfigError(f"the {gpu.name} cannot be used: {started.error}")
-    raise ConfigError(f"the {gpu.name} cannot be used: its process ended with {process.wait()}")
+    greeted = any(line.endswith(messages.GREETING) for line in process.stdout)
+    if not (body := greeted and messages.receive(process.stdout)):
+        raise ConfigError(f"the {gpu.name} cannot be used: its process ended with {process.wait()}")
+    started = msgspec.msgpack.decode(body, type=Started)
+    if started.error is not None:
+        raise ConfigError(f"the {gpu.name} cannot be used: {started.error}")
+    return started.address

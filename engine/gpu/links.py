@@ -12,6 +12,7 @@ from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, ClassVar
+from weakref import WeakSet
 
 import msgspec
 import numpy as np
@@ -75,20 +76,22 @@ class RemoteLink(Link):
 
 
 class LocalLink(Link):
-    """The links of a process share the first GPU, which stays open while any of them is."""
+    """The links of a process share the first GPU, until the last is closed or the process ends."""
 
     _lock = threading.Lock()
-    _open: ClassVar[set["LocalLink"]] = set()
-    _device: "Device"
+    _open: ClassVar["WeakSet[LocalLink]"] = WeakSet()
+    _shared: ClassVar[list["Device"]] = []  # at most one
 
     def __init__(self) -> None:
         from facesieve.engine.gpu.device import Device
 
         with self._lock:
-            other = next(iter(self._open), None)
-            self._device = other._device if other else Device(usable_gpus()[0], [])
+            if not (self._open and self._shared):
+                self._close_device()
+                self._shared.append(Device(usable_gpus()[0], []))
+                atexit.register(LocalLink._close_device)  # while the driver is still loaded
             self._open.add(self)
-        atexit.register(self.close)  # while the driver is still loaded
+            self._device = self._shared[0]
 
     def pixels(self, shape: tuple[int, ...]) -> Pixels:
         self._pixels = np.empty(shape, np.uint8)
@@ -100,12 +103,16 @@ class LocalLink(Link):
         return replies.get()
 
     def close(self) -> None:
-        atexit.unregister(self.close)
         with self._lock:
-            was_last = self._open == {self}
             self._open.discard(self)
-            if was_last:
-                self._device.close()
+            if not self._open:
+                self._close_device()
+
+    @staticmethod
+    def _close_device() -> None:
+        if LocalLink._shared:
+            atexit.unregister(LocalLink._close_device)
+            LocalLink._shared.pop().close()
 
 
 @contextmanager

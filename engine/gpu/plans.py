@@ -62,6 +62,11 @@ def _build(graph: Path, profile: Profile, gpu: Gpu) -> bytes:
     return bytes(checked(built, f"build {graph.name} for {profile}"))
 
 
+def builds_without(gpu: Gpu) -> bool:
+    """Whether plans for this card can be built on a machine that lacks it."""
+    return flavour().is_rtx and _generation(gpu) != bindings().ComputeCapability.CURRENT
+
+
 def _generation(gpu: Gpu) -> Any:
     known = bindings().ComputeCapability
     return getattr(known, f"SM{round(10 * gpu.capability)}", known.CURRENT)

@@ -7,7 +7,9 @@ import numpy as np
 import psutil
 import pytest
 from msgspec.structs import replace
+from PIL import Image
 
+from facesieve import Scanner
 from facesieve.engine.finder import Finder
 from facesieve.engine.gpu import links
 from facesieve.engine.gpu.hosting import CONSUMER, Address
@@ -52,4 +54,26 @@ def test_an_engine_that_fails_its_check_stops_the_start(fake_gpu, monkeypatch):
     refused = pytest.raises(ConfigError, match=r"Fake RTX cannot be used: .* failed its check")
     with refused, recipe_for().hosted(1):
         pass
+    assert not consumers()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("event", ["lost", "killed"])
+def test_a_case_resumes_after_the_gpu_goes(event, fake_gpu, portrait, tmp_path):
+    (evidence := tmp_path / "evidence").mkdir()
+    for number in range(150):
+        Image.fromarray(np.roll(portrait, number, 1)[::4, ::4]).save(evidence / f"{number:03}.png")
+    options = {"backend": "tensorrt", "workers": 1, "case": tmp_path / "case.sqlite"}
+
+    with Scanner("mtcnn", **options) as scanner:
+        records = scanner.scan([evidence])
+        next(records)
+        (fake_gpu / "lost").touch() if event == "lost" else consumers()[0].kill()
+        with pytest.raises(RunError, match="failed" if event == "lost" else "has stopped"):
+            list(records)
+    (fake_gpu / "lost").unlink(missing_ok=True)
+    with Scanner("mtcnn", **options) as scanner:
+        pictures = [record for record in scanner.scan([evidence]) if record.format]
+    assert [record.status for record in pictures] == ["ok"] * 150
+    assert len(pictures[0].faces) == 1
     assert not consumers()

@@ -37,7 +37,7 @@ def test_mtcnn_finds_what_the_cpu_finds_and_frees_everything(flavour, small, mon
 @pytest.mark.parametrize("detector", ["yunet", "scrfd-500m"])
 def test_each_result_in_a_mixed_batch_equals_the_cpus(detector):
     known = known_pictures()
-    pictures = [known[name][0] for name in ("crowd", "no face", "sideways", "small")] * 2
+    pictures = [known[name] for name in ("crowd", "no face", "sideways", "small")] * 2
     expected = find_all(recipe_for("onnxruntime", detector), pictures[:4]) * 2
     finder = Finder(recipe_for(detector=detector))
     with ThreadPoolExecutor(finder.lanes) as pool:

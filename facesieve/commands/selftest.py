@@ -1,0 +1,64 @@
+"""`facesieve selftest`."""
+
+import argparse
+import sys
+import time
+from typing import TYPE_CHECKING
+
+from facesieve.commands._table import add_json_option, print_table
+from facesieve.engine.settings import BACKENDS, PRECISIONS
+
+if TYPE_CHECKING:
+    from facesieve.engine.selftest import Check
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--detector", action="append", metavar="NAME", help="may be repeated (default: a scan's)"
+    )
+    parser.add_argument("--backend", type=str.lower, choices=BACKENDS, help="default: each")
+    parser.add_argument("--precision", type=str.lower, choices=PRECISIONS, help="default: each")
+    parser.add_argument(
+        "--report", metavar="FILE", help="where to write it (default: a new file among your data)"
+    )
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    import msgspec
+
+    from facesieve.engine import outputs, selftest
+    from facesieve.export.folders import data_folder
+
+    path = args.report
+    if path is None:
+        path = data_folder() / "selftests" / time.strftime("%Y%m%dT%H%M%SZ.json", time.gmtime())
+        path.parent.mkdir(parents=True, exist_ok=True)
+    outputs.check_output(path, [], lambda head: b'"facesieve_selftest"' in head[:32])
+    checks = [
+        check
+        for detector in args.detector or [None]
+        for check in selftest.validate(detector, args.backend, args.precision)
+    ]
+    report = selftest.report(checks)
+    with outputs.open_output(path) as file:
+        file.write(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+    if path != "-":
+        print_table([_row(check, args.json) for check in checks], args.json)
+    for cause in dict.fromkeys(f"{c.backend}: {c.cause}" for c in checks if c.cause):
+        print(cause, file=sys.stderr)
+    print(f"Self-test: {report['result']}. Report: {path}", file=sys.stderr)
+    return int(report["result"] != "pass")
+
+
+def _row(check: "Check", with_cause: bool) -> dict[str, object]:
+    pictures = check.pictures.values()
+    return {
+        "detector": check.detector,
+        "backend": check.backend,
+        "precision": check.precision,
+        "result": check.result,
+        "faces": sum(picture.faces for picture in pictures) if pictures else None,
+        "least_iou": min((picture.least_iou for picture in pictures), default=None),
+        "most_score_change": max((picture.most_score_change for picture in pictures), default=None),
+    } | ({"cause": check.cause} if with_cause else {})
