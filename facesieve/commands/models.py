@@ -1,6 +1,7 @@
 """`facesieve models`: see which weights are installed, and install more."""
 
 import argparse
+import logging
 import sys
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from facesieve.export import store
 from facesieve.export.build import float_graphs
 from facesieve.export.card import Card, card_files, load_card
 from facesieve.export.errors import ConfigError
+
+log = logging.getLogger("facesieve")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +45,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _list(args: argparse.Namespace) -> None:
-    cards = sorted(map(load_card, card_files()), key=lambda card: (card.task, card.name))
+    cards = []
+    for name in card_files():
+        try:
+            cards.append(load_card(name))
+        except ConfigError as error:
+            log.warning("%s", error)
     rows = [
         {
             "name": card.name,
@@ -51,7 +59,7 @@ def _list(args: argparse.Namespace) -> None:
             "fetchable": store.fetchable(card) is not None,
             "licence": card.licence,
         }
-        for card in cards
+        for card in sorted(cards, key=lambda card: (card.task, card.name))
     ]
     print_table(rows, args.json)
 

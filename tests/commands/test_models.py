@@ -31,6 +31,7 @@ def published(tmp_path, home, monkeypatch):
         url = f"http://127.0.0.1:{server.server_port}/w.onnx"
         weights = {"file": "w.onnx", "url": url, "sha256": hashlib.sha256(content).hexdigest()}
         card = {"licence": "Terms", "commercial": commercial, "task": "embed", "weights": [weights]}
+        card["input"] = {"size": [112, 112]}
         (home / "models").mkdir(parents=True)
         (home / "models/mine.yaml").write_text(json.dumps(card))
 
