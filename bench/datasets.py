@@ -88,6 +88,10 @@ def load_dataset(
     return samples[half == "odd" :: 2] if half else samples
 
 
+def has_annotations(folder: Path) -> bool:
+    return any(any(folder.glob(pattern)) for pattern in _BOX_LISTS + _ELLIPSE_LISTS)
+
+
 def _annotation_files(source: Path) -> list[Path]:
     if source.is_file():
         return [source]

@@ -15,6 +15,7 @@ SHIPPED = Path(__file__).parent / "cards"
 
 Task = Literal["detect", "embed", "pose"]
 Positive = Annotated[int, msgspec.Meta(gt=0)]
+Column = Annotated[int, msgspec.Meta(ge=0)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 
@@ -43,6 +44,17 @@ class Input(_Section, frozen=True):
     batch: Positive = 1  # the most faces that an embedder or a pose model takes in one run
 
 
+class Rows(_Section, frozen=True):
+    """Where the values are, in the outputs of a network that decodes its own boxes."""
+
+    score: Column = 0
+    box: tuple[Column, Column, Column, Column] = (0, 1, 2, 3)
+    landmarks: list[Column] = []  # x and y of each of the five
+    form: Literal["corners", "centre-size"] = "corners"
+    relative: bool = False  # positions are shares of the input's sides, not pixels
+    transposed: bool = False  # an output has a column, not a row, for each box
+
+
 class Outputs(_Section, frozen=True):
     """An ONNX file's outputs by name or position: one a level, or one for all levels."""
 
@@ -50,6 +62,7 @@ class Outputs(_Section, frozen=True):
     boxes: list[str | int]
     landmarks: list[str | int] = []
     objectness: list[str | int] = []
+    rows: Rows | None = None  # for the decoder `decoded`
 
 
 class Level(_Section, frozen=True):
@@ -134,6 +147,8 @@ def load_card(name: str, task: Task | None = None) -> Card:
         raise ConfigError(f"{path}: a detector needs a `threshold`")
     if card.task == "detect" and card.decoder == "anchored" and card.anchors is None:
         raise ConfigError(f"{path}: a detector needs `anchors`")
+    if card.decoder == "decoded" and (card.anchors or not (card.outputs and card.outputs.rows)):
+        raise ConfigError(f"{path}: `decoder: decoded` needs `outputs.rows`, and no `anchors`")
     if card.task != "detect" and (card.input.size is None or card.importer is None):
         raise ConfigError(f"{path}: a model to {card.task} needs `input.size` and an importer")
     return msgspec.structs.replace(card, name=path.stem.lower(), folder=str(path.parent.resolve()))

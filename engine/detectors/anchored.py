@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from facesieve.engine.backend import Network, Sieve
 from facesieve.engine.detector import Detector
 from facesieve.engine.frame import Pixels
+from facesieve.engine.windowed import windowed
 from facesieve.export.card import Card
 from facesieve.export.errors import RunError
 from facesieve.export.top import LEAST_GPU_SIDE
@@ -94,4 +95,4 @@ class Anchored(Detector):
         yield from zip(np.split(rows, ends[:-1]), widths, strict=True)
 
 
-DETECTOR = Anchored
+DETECTOR = windowed(Anchored)
