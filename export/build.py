@@ -68,7 +68,7 @@ def _graphs_in_form(
     graphs = float_graphs(card, weights, exact_border=ranges is None)
     gpu = form.endswith("-gpu")
     if gpu:
-        from facesieve.export.gpu_form import declare_input
+        from facesieve.export.gpu_form import declare_input, replace_matrix_products
 
         widths = {name: declare_input(graph, card, name) for name, graph in graphs.items()}
     for name, measured in read_ranges(ranges).networks.items() if ranges else ():
@@ -76,6 +76,7 @@ def _graphs_in_form(
             raise ConfigError(f"{ranges} does not fit this graph; delete it, or calibrate again")
         quantise(graphs[name], measured, symmetric=gpu)
     for name, graph in graphs.items() if gpu else ():
+        replace_matrix_products(graph)
         if form.startswith("fp16"):
             to_half(graph)
         if card.anchors:

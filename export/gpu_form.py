@@ -1,4 +1,4 @@
-"""What a graph needs before a GPU can batch it."""
+"""What a graph needs before a GPU can run it in batches."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 import onnxruntime
 
 from facesieve.export.card import Card
-from facesieve.export.graph import Array, Graph
+from facesieve.export.graph import Array, Graph, attributes
 from facesieve.export.top import LEAST_GPU_SIDE
 
 _CROP_SIDES = {"rnet": 24, "onet": 48}
@@ -34,6 +34,25 @@ def declare_input(graph: Graph, card: Card, name: str) -> list[int]:
     if isinstance(graph.input_shape[1], str):
         graph.input_shape[1:3] = [f"{least}*rows", f"{least}*columns"]
     return [output.shape[-1] for output in alone]
+
+
+def replace_matrix_products(graph: Graph) -> None:
+    """TensorRT-RTX has none in FP32 on Turing cards, so write them in other operators."""
+    for node in graph.of_type("Gemm"):
+        settings, weight = attributes(node), graph.constants.get(node.input[1])
+        if weight is None or settings.get("transA"):
+            continue
+        weight = settings.get("alpha", 1) * (weight if settings.get("transB") else weight.T)
+        x = graph.add("Unsqueeze", node.input[0], np.array([2, 3]))
+        x = graph.add("Flatten", graph.conv(x, weight[:, :, None, None]))
+        for bias in filter(None, node.input[2:]):
+            x = graph.add("Add", x, graph.add("Mul", bias, np.array(settings.get("beta", 1.0))))
+        graph.replace(node.output[0], x)
+    for node in graph.of_type("MatMul"):
+        if all(graph.constants[name].ndim > 1 for name in node.input if name in graph.constants):
+            left = graph.add("Unsqueeze", node.input[0], np.array([-1]))
+            terms = graph.add("Mul", left, graph.add("Unsqueeze", node.input[1], np.array([-3])))
+            graph.replace(node.output[0], graph.add("ReduceSum", terms, np.array([-2]), keepdims=0))
 
 
 def _batches(

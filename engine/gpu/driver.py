@@ -1,5 +1,6 @@
 """The CUDA driver, through pycuda: which GPUs can be used, their contexts and their memory."""
 
+import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -72,6 +73,9 @@ class Context:
         self._driver = cuda()
         with self._errors():
             self._context = self._driver.Device(gpu.ordinal).retain_primary_context()
+        # Never drop it: pycuda would call cuCtxDetach, which is not for primary contexts, on one
+        # that TensorRT and the host program share. It goes with the process.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._context))
 
     @contextmanager
     def current(self) -> Iterator[None]:

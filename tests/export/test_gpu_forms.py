@@ -8,7 +8,7 @@ from facesieve.engine.backends.onnxruntime import OnnxRuntimeNetwork
 from facesieve.engine.detectors.anchored import Anchored
 from facesieve.engine.gpu.jobs import Reply, Tensor, best_rows
 from facesieve.export.card import Anchors, Card, Input, Level
-from facesieve.export.gpu_form import declare_input
+from facesieve.export.gpu_form import declare_input, replace_matrix_products
 from facesieve.export.graph import Graph
 from facesieve.export.half import to_half
 from facesieve.export.rewrite import add_head, take_pixels
@@ -94,3 +94,18 @@ def test_a_graph_that_mixes_pictures_up_is_not_batched(order, batch):
     take_pixels(graph, Input())
     assert declare_input(graph, Card(licence="", input=Input(multiple=24)), "net") == [5]
     assert graph.input_shape == [batch, "48*rows", "48*columns", 3]
+
+
+def test_matrix_products_are_replaced_by_their_equals():
+    graph, random = Graph(), np.random.default_rng(0)
+    x = graph.add("Flatten", graph.add("GlobalAveragePool", graph.input))
+    x = graph.add("Gemm", x, random.normal(size=(3, 4)), random.normal(size=4), alpha=2.0, beta=3.0)
+    x = graph.add("Gemm", x, random.normal(size=(6, 4)), transB=1)
+    x = graph.add("Reshape", x, np.array([-1, 2, 3]))
+    x = graph.add("MatMul", x, graph.add("Transpose", x, perm=[0, 2, 1]))
+    graph.outputs["out"] = graph.add("MatMul", x, random.normal(size=(2, 5)))
+    take_pixels(graph, Input())
+    expected = run(graph)["out"]
+    replace_matrix_products(graph)
+    np.testing.assert_allclose(run(graph)["out"], expected, rtol=1e-4)
+    assert not graph.of_type("Gemm", "MatMul")

@@ -47,7 +47,7 @@ class OnnxParser:
     def __init__(self, network, logger):
         self._network = network
 
-    def parse(self, model):
+    def parse(self, model, path=None):
         self._network._graph = model
         return True
 
