@@ -28,9 +28,8 @@ LEAST_AGREEMENT = 0.95
 SCORE_SLACK = 0.1  # a face agrees with one that scores this much under the threshold
 
 
-def calibrate(detector: str, folder: Path) -> tuple[Path, float]:
+def calibrate(detector: str, photos: list[Path]) -> tuple[Path, float]:
     """Measure ranges and install them. Gives their file, and the share of faces that agree."""
-    photos = _photos(folder)
     recipe = prepare(Settings(detector=detector, precision="fp32"))
     watcher = Watcher(recipe.card, recipe.graphs, usable_cores())
     finder = Finder(recipe, backend=watcher)
@@ -46,7 +45,7 @@ def calibrate(detector: str, folder: Path) -> tuple[Path, float]:
     return write_ranges(recipe.card, ranges, model_folders()[-1]), agreement
 
 
-def _photos(folder: Path) -> list[Path]:
+def photos_in(folder: Path) -> list[Path]:
     """The folder's pictures, thinned evenly if there are many."""
     photos = []
     for path in sorted(path for path in folder.rglob("*") if path.is_file()):

@@ -135,8 +135,10 @@ class Graph:
 
     def to_model(self) -> onnx.ModelProto:
         self.prune()
-        # A public name may also be an inner tensor's, which then steps aside.
-        inner = {name: f"{name}/inner" for name in self.outputs}
+        # Inner tensors step aside for the public names. OpenVINO knows an output by the first of
+        # its names, so theirs sort last.
+        produced = {name for node in self.nodes for name in node.output}
+        inner = {name: f"~{name}" for name in produced & {*self.outputs, *self.outputs.values()}}
         nodes = []
         for node in self.nodes:
             nodes.append(copy := NodeProto())

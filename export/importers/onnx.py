@@ -112,7 +112,7 @@ def _anchored_heads(card: Card, graph: Graph, declared: list[int]) -> list[str]:
                 is_map = _is_map(card, names[x], result[x], levels, size, width)
             rows = graph.add("Transpose", x, perm=[0, 2, 3, 1]) if is_map else x
             parts.append(_as_rows(graph, rows, width))
-        heads.append(_joined(graph, parts))
+        heads.append(graph.add("Concat", *parts, axis=2))
     return heads
 
 
@@ -166,14 +166,7 @@ def _decoded_heads(card: Card, graph: Graph, declared: list[int]) -> list[str]:
     if len({len(table) for table in tables}) > 1:
         raise ConfigError(f"{card.name}: its scores and boxes differ in their number of rows")
     trial.check_scores(card, "probability", tables[0])
-    return [_joined(graph, parts)]
-
-
-def _joined(graph: Graph, parts: list[str]) -> str:
-    """OpenVINO knows an output by the first of its names, so this one sorts after `head`."""
-    name = "rows of " + graph.add("Concat", *parts, axis=2)
-    graph.nodes[-1].output[0] = name
-    return name
+    return [graph.add("Concat", *parts, axis=2)]
 
 
 def _as_rows(graph: Graph, x: str, width: int) -> str:

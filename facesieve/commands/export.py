@@ -6,7 +6,7 @@ from pathlib import Path
 
 from facesieve.export import store
 from facesieve.export.build import exported
-from facesieve.export.card import load_card
+from facesieve.export.card import Card, load_card
 from facesieve.export.errors import ConfigError
 
 
@@ -30,20 +30,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    card = load_card(args.name, "detect" if args.calibrate else None)
+    card = load_card(args.name)
     if card.importer is None:
         raise ConfigError(f"{card.name} is not a neural network, so it has no ONNX graph")
     weights, sha256 = store.checked_weights(card)
     if args.calibrate:
-        from facesieve.bench.int8 import calibrate
-
-        kept, agreement = calibrate(args.name, args.calibrate)
-        print(f"INT8 agrees with FP32 on {agreement:.1%} of faces; kept {kept}", file=sys.stderr)
+        print(_calibrate(card, args.name, args.calibrate), file=sys.stderr)
     precision = args.precision or ("int8" if args.calibrate else "fp32")
     for network, path in exported(card, weights, sha256, precision).items():
         label = card.name if network == "net" else f"{card.name}-{network}"
         print(_publish(path, args.to / f"{label}-{precision}.onnx") if args.to else path)
     return 0
+
+
+def _calibrate(card: Card, name: str, folder: Path) -> str:
+    from facesieve.bench.embedder_int8 import calibrate_embedder
+    from facesieve.bench.int8 import calibrate, photos_in
+
+    if card.task == "detect":
+        kept, agreement = calibrate(name, photos_in(folder))
+        return f"INT8 agrees with FP32 on {agreement:.1%} of faces; kept {kept}"
+    if card.task == "embed":
+        kept, cosine = calibrate_embedder(name, photos_in(folder))
+        return f"INT8's embeddings have a mean cosine of {cosine:.3f} with FP32's; kept {kept}"
+    raise ConfigError(f"{card.name} is a pose model; only detectors and embedders are calibrated")
 
 
 def _publish(graph: Path, target: Path) -> Path:
