@@ -75,6 +75,11 @@ _FAR_SIGNATURES = (("udf", 32769, b"BEA01"), ("btrfs", 65600, b"_BHRfS_M"))
 
 # Two or more header lines, after a byte-order mark or the length that Apple Mail writes.
 _HEADERS = re.compile(rb"(?:\xef\xbb\xbf|\d+ *\n)?((?:[\w-]{1,80}:.*\n(?:[ \t].*\n)*){2,})")
+# How mail begins. Asked first, so that logs and settings files are not read to their end.
+_MAIL_START = re.compile(
+    rb"(?i)(?:from|to|date|subject|received|path|id|version|sender|type|results|seal|signature"
+    rb"|x-[\w-]{1,80}):"
+)
 _MAIL_FIELDS = re.compile(rb"(?im)^(from|to|subject|received|message-id|mime-version):")
 
 
@@ -93,7 +98,9 @@ def sniff(head: bytes, tail: bytes) -> str | None:
 
 
 def _is_mail(head: bytes) -> bool:
-    headers = _HEADERS.match(head) if b":" in head[:100] else None
+    if b":" not in head[:100] or not _MAIL_START.search(head, 0, 256):
+        return False
+    headers = _HEADERS.match(head)
     fields = {name.lower() for name in _MAIL_FIELDS.findall(headers[1])} if headers else set()
     return len(fields) >= 2 or b"mime-version" in fields
 
