@@ -16,6 +16,6 @@ anchors:
     - {stride: 128, sizes: [512]}
   score: softmax-logits
   aspect: 1.5
-threshold: 0.6
+threshold: 0.5
 nms: 0.3
-smallest_face: 14
+smallest_face: 22

@@ -12,6 +12,7 @@ anchors:
     - {stride: 16, sizes: [64, 96]}
   score: softmax-logits
   landmarks: 5
-threshold: 0.6
+threshold: 0.8
+hint: 0.6
 nms: 0.3
 smallest_face: 12
