@@ -66,7 +66,7 @@ def _decode(photo: Item, items: dict[int, Item], scale_needed: ScaleNeeded) -> F
     decoder = av.CodecContext.create("hevc", "r")
     decoder.extradata, decoder.thread_count = tiles[0].get(b"hvcC"), 1
     # Shrinking smooths the block edges anyway, and no later picture depends on them.
-    deblocking = "all" if factor > 1 else "default"
+    deblocking = "all" if factor >= 4 else "default"
     decoder.options = {
         "skip_loop_filter": deblocking,
         "err_detect": "explode",

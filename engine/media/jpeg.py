@@ -54,15 +54,10 @@ def decode(
         pixels, factor = _decode_deep(data), 1
         damage = None if markers.END in data[layout.first_scan :] else "it is truncated"
     else:
+        # Smooth colour is lost on a picture that is about to shrink.
+        will_shrink = scale_needed(*shown_size(width, height, layout.orientation)) < 1
         try:
-            coarse = layout.progressive and factor >= 4
-            pixels = _decode(
-                markers.without_refinements(data, layout) if coarse else data,
-                layout,
-                factor,
-                # Smooth colour is lost on a picture that is about to shrink.
-                fastupsample=scale_needed(*shown_size(width, height, layout.orientation)) < 1,
-            )
+            pixels = _decode(data, layout, factor, fastupsample=will_shrink)
         except ValueError as error:
             pixels, damage = _salvage(data, layout, factor, str(error))
     frame = upright_frame(shrink(pixels, wanted // factor), width, height, layout.orientation)

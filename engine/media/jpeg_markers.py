@@ -9,9 +9,9 @@ from facesieve.engine.media import exif
 from facesieve.engine.problems import EvidenceError
 
 END = b"\xff\xd9"
-_SCAN, _QUANTISERS, _APP1, _APP2, _ADOBE = 0xDA, 0xDB, 0xE1, 0xE2, 0xEE
+_SCAN, _APP1, _APP2, _ADOBE = 0xDA, 0xE1, 0xE2, 0xEE
 _FRAME_STARTS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-_TABLES = (0xC4, 0xCC, _QUANTISERS, 0xDD)
+_TABLES = (0xC4, 0xCC, 0xDB, 0xDD)
 _SEGMENT = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")
 _MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")  # ends a scan's data; restarts do not
 
@@ -19,17 +19,12 @@ _PICTURE_LIST = 0xB002
 _THUMBNAIL_CLASS, _GAIN_MAP_CLASS = 1, 5
 _AUXILIARY = re.compile(rb"hdr-gain-map|urn:com:apple:photo|urn:iso:std:iso:ts:21496")
 
-# Refinement scans are skipped only if they move no low-frequency coefficient by more than this,
-# which is about five grey levels in the picture.
-_FINE_STEP = 32
-
 
 @dataclass(slots=True)
 class Layout:
     width: int = 0
     height: int = 0
     bits: int = 8
-    components: int = 3
     progressive: bool = False
     lossless: bool = False
     orientation: int = 0
@@ -53,9 +48,7 @@ def read_layout(data: bytes) -> Layout:
         if end > len(data):
             break
         if marker in _FRAME_STARTS:
-            layout.bits, layout.height, layout.width, layout.components = struct.unpack_from(
-                ">BHHB", data, at + 4
-            )
+            layout.bits, layout.height, layout.width = struct.unpack_from(">BHH", data, at + 4)
             layout.progressive, layout.lossless = marker & 3 == 2, marker & 3 == 3
         elif marker == _APP1 and not layout.orientation and data.startswith(b"Exif\0", at + 4):
             layout.orientation = exif.orientation(data[at + 10 : end])
@@ -94,36 +87,6 @@ def sound_length(data: bytes, layout: Layout) -> int:
 
 def _is_marker_next(data: bytes, at: int) -> bool:
     return data.startswith(b"\xff", at + 2 + int.from_bytes(data[at + 2 : at + 4]))
-
-
-def without_refinements(data: bytes, layout: Layout) -> bytes:
-    """A progressive JPEG up to its first refinement of detail, if a quarter size cannot show it.
-
-    Those scans take two thirds of the time. A truncated or coarsely quantised file is kept whole.
-    """
-    tables = [start for marker, start, _ in layout.segments if marker == _QUANTISERS]
-    if not tables or data[tables[0] + 4] != 0 or data.rfind(END, layout.first_scan) < 0:
-        return data
-    step = max(data[tables[0] + 5 : tables[0] + 10])
-    luma = data[layout.first_scan + 5]
-    with_average = luma_reach = 0
-    for marker, at in _later_segments(data, layout.first_scan):
-        if marker != _SCAN:
-            if marker not in _TABLES:
-                break
-            continue
-        count = data[at + 4]
-        first, last, bits = data[at + 5 + 2 * count : at + 8 + 2 * count].ljust(3, b"\0")
-        if bits >> 4:
-            if first and with_average >= layout.components and luma_reach >= 5:
-                return data[:at] + END
-        elif step << (bits & 15) > _FINE_STEP:
-            break
-        elif first == 0:
-            with_average += count
-        elif data[at + 5] == luma and first == luma_reach + 1:
-            luma_reach = last
-    return data
 
 
 def further_pictures(data: bytes, layout: Layout) -> Iterator[tuple[int, bytes]]:

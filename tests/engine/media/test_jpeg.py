@@ -2,7 +2,6 @@ import struct
 
 import numpy as np
 import pytest
-import simplejpeg
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -84,14 +83,10 @@ def test_damage_gives_the_same_answer_each_time(portrait, changes):
     assert all(np.array_equal(a.pixels, b.pixels) for a, b in zip(first, second, strict=True))
 
 
-@pytest.mark.parametrize(("quality", "is_cut"), [(90, True), (30, False)])
-def test_fine_refinements_are_skipped_at_a_quarter_size(portrait, quality, is_cut):
-    content = encode(portrait, "JPEG", progressive=True, quality=quality)
-    assert medium.probe("jpeg", content).progressive
-    shorter = jpeg_markers.without_refinements(content, jpeg_markers.read_layout(content))
-    assert (len(shorter) < len(content) * 0.7) == is_cut
-    exact = simplejpeg.decode_jpeg(content, min_width=128, min_height=150)
-    assert difference(only_frame(content, 0.25).pixels, exact) < 2
+@pytest.mark.parametrize("progressive", [False, True])
+def test_probe_tells_a_progressive_photo(portrait, progressive):
+    content = encode(portrait, "JPEG", progressive=progressive, icc_profile=bytes(200_000))
+    assert medium.probe("jpeg", content) == medium.Header(512, 600, progressive)
 
 
 def test_every_view_of_an_mpo(portrait):
