@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 SAMPLING_S = 3.0  # apart from listing folders and building engines
 _BUILDING_S = 4.0
-_OVERRUN = 3  # past this many budgets, nothing more is decoded or unpacked
+_OVERRUN_S = 6.0  # this long past the budget, nothing more is decoded or unpacked
 _STALL_S = 10.0  # for one file, more than the detector needs
 _MOST_DRAWN = 2000
 _MOST_CARRIED_BYTES = 64 << 20  # of members unpacked while listing
@@ -38,26 +38,17 @@ def survey(
     """Without `timed`, only headers are read."""
     sampler = _Sampler(wire.Use(settings, fps), timed)
     try:
-        files, unopened = [], 0
-        for entry in (entry for path in paths for entry in walk(path)):
-            size = None
-            with suppress(OSError):
-                size = entry.task and os.stat(entry.task.origin).st_size
-            if entry.task and size is not None:
-                files.append((entry.task.origin, size, (entry.task.origin, size)))
-            else:
-                unopened += 1
+        files, unopened = _list(paths)
         sample = sampler.begin(files, budget_s) + _unopened(unopened)
     finally:
         sampler.timer.close()
-    build_s = sampler.warming_s / max(sampler.new_shapes, 1)
-    return Evidence(sample, settings if timed else None, fps, build_s, sampler.built)
+    return Evidence(sample, settings if timed else None, fps, sampler.first_use_s, sampler.built)
 
 
 class _Sampler:
     def __init__(self, use: wire.Use, timed: bool) -> None:
         self._use, self._timed = use, timed
-        self.warming_s, self.new_shapes = 0.0, 0
+        self.first_use_s: list[float] = []
         self.built: set[tuple[int, int]] = set()
         self._digests: dict[str, str | None] = {}  # by locator
         self._chance = random.Random(0)
@@ -65,12 +56,10 @@ class _Sampler:
         self._find_budget_s = self._overrun_at = math.inf
         self._start()
 
-    def begin(
-        self, files: list[tuple[bytes, int, tuple[bytes, int]]], budget_s: float
-    ) -> list[Sampled]:
+    def begin(self, files: list[tuple[bytes, int]], budget_s: float) -> list[Sampled]:
         self._ready()
-        self._find_budget_s, self._overrun_at = 0.7 * budget_s, self._now() + _OVERRUN * budget_s
-        return self._sample(files, _on_disk, budget_s)
+        self._find_budget_s, self._overrun_at = 0.7 * budget_s, self._now() + budget_s + _OVERRUN_S
+        return self._sample([(*file, file) for file in files], _on_disk, budget_s)
 
     def _start(self) -> None:
         self.timer, self._starting, self._has_found = Timer(), True, False
@@ -117,18 +106,20 @@ class _Sampler:
         """The file, then a sample of what it holds."""
         in_time = self._now() < self._overrun_at
         decode = self._timed and in_time
-        find = decode and self._finding_s < self._find_budget_s and self.warming_s < _BUILDING_S
+        find = (
+            decode and self._finding_s < self._find_budget_s and sum(self.first_use_s) < _BUILDING_S
+        )
         seen = self._look(wire.Look(task, decode, find))
         self._digests[task.locator] = seen.digest
         file = Sampled(seen.size, seen.read, seen.picture, seen.decode, frames=seen.frames)
         if seen.faces is not None and seen.picture:
             file.find_s = seen.find
             self.built.add((seen.picture.width, seen.picture.height))
-        if seen.unseen or (seen.page and not in_time):
-            file.guessed_bytes = seen.size
-        elif seen.page:
+        if seen.page and in_time:
             return [file, *self._members(task, seen, file, budget_s)]
-        return [file]
+        if seen.page or seen.unseen:
+            file.guessed_bytes = seen.size
+        return [file, *_unopened(seen.page.listed / (seen.listed_share or 1) if seen.page else 0)]
 
     def _members(
         self, task: Task, seen: wire.Seen, file: Sampled, budget_s: float
@@ -186,9 +177,19 @@ class _Sampler:
             self._has_found = True
             self._idle_s += time.monotonic() - began if loading else seen.warming
             self._finding_s += seen.find * min(seen.frames or 1, 4)
-            self.warming_s += seen.warming
-            self.new_shapes += seen.new_shapes
+            self.first_use_s += [seen.warming / seen.new_shapes for _ in range(seen.new_shapes)]
         return seen
+
+
+def _list(paths: Sequence[str]) -> tuple[list[tuple[bytes, int]], int]:
+    """Each file's path and size, and how many other entries there are."""
+    files, entries = [], 0
+    for entry in (entry for path in paths for entry in walk(path)):
+        entries += 1
+        if entry.task:
+            with suppress(OSError):
+                files.append((entry.task.origin, os.stat(entry.task.origin).st_size))
+    return files, entries - len(files)
 
 
 def _on_disk(file: tuple[bytes, int]) -> Task:
@@ -196,6 +197,6 @@ def _on_disk(file: tuple[bytes, int]) -> Task:
     return Task(path, locator.escape(os.fsdecode(path)), path, follow=True, size=size)
 
 
-def _unopened(count: int) -> list[Sampled]:
-    """Links, devices and the like, which only get a record."""
+def _unopened(count: float) -> list[Sampled]:
+    """Files that are only counted, such as links and devices."""
     return [Sampled(0, 0.0, weight=count)] if count else []

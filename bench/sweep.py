@@ -79,9 +79,9 @@ def run_sweep(sweep: Sweep) -> Profile:
     return profile
 
 
-def calibrate(wanted: Sequence[Settings], workers: int | None) -> Profile:
+def calibrate(wanted: Sequence[Settings], workers: int | None, cpu_time: bool = False) -> Profile:
     """Just enough to predict with these settings. With `workers`, decoders and real scans too."""
-    with _recorder(wanted[0], repeats=3) as recorder:
+    with _recorder(wanted[0], 3, cpu_time) as recorder:
         samples = scenes.write_photos(recorder.folder, _CALIBRATION_SIZES)
         files = recorder.admit([sample.path for sample in samples])
         runs = [recorder.run(replace(each, thorough=False), files, 1.5) for each in wanted]

@@ -32,7 +32,7 @@ class Evidence:
     sample: list[Sampled]
     settings: Settings | None  # that the times were taken with
     fps: float
-    engine_build_s: float = 0.0  # what the first use of a shape cost
+    first_use_s: list[float] = field(default_factory=list)  # to build or load each engine
     built: set[tuple[int, int]] = field(default_factory=set)  # the pictures' sizes that were run
 
     @property

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from facesieve.profiles.timing import detector_key, family
 _TRIED_ERROR, _UNTRIED_ERROR = 0.08, 0.18
 _LONE_ERROR = 0.5  # between the files of a stratum from which one was drawn
 _ENGINE_BUILD_S = 0.5  # the usual cost of compiling for one shape
+_BUILD_OVER_LOAD = 2.5  # a first use that took this many times the usual loading was a build
 _PHOTO = Picture("jpeg", 500_000, 1920, 1080)  # what unseen bytes are taken to hold
 _Z = 1.96
 
@@ -134,11 +136,16 @@ class Forecaster:
                 for shape in canvases.shapes(file.picture.width, file.picture.height):
                     uses[shape] += file.weight / file.copies
         loads = sum(1 - (1 - 1 / workers) ** count for count in uses.values())
-        load_s = max(loads - 2, 0) * self._speed.engine_load_s[detector_key(settings)]
-        if settings != evidence.settings:
-            return load_s, len(uses) * _ENGINE_BUILD_S
-        built = set().union(*(canvases.shapes(*size) for size in evidence.built))
-        return load_s, len(uses.keys() - built) * evidence.engine_build_s
+        load_s = self._speed.engine_load_s[detector_key(settings)]
+        build_s, built = _ENGINE_BUILD_S, set[tuple[int, int]]()
+        if settings == evidence.settings:  # the sample has built its own engines
+            built = built.union(*(canvases.shapes(*size) for size in evidence.built))
+        if built and evidence.first_use_s:  # and shows how many others are cached
+            loaded = [s for s in evidence.first_use_s if s < _BUILD_OVER_LOAD * load_s]
+            load_s = fmean(loaded) if len(loaded) > 2 else load_s
+            build_s = max(0.0, fmean(evidence.first_use_s) - load_s)
+        # The start-up time includes the first picture's.
+        return max(loads - 2, 0) * load_s, len(uses.keys() - built) * build_s
 
 
 def _variance(sample: Sequence[Sampled], costs: np.ndarray) -> float:

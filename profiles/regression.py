@@ -98,7 +98,7 @@ def fit_models(profiles: Sequence[Profile], seed: int = 0) -> Fit:
     return Fit(models, time_errors, f1_errors, len(images) - held_out, held_out)
 
 
-def errors(truth: Floats, predicted: Floats, prefix: str = "") -> dict[str, float]:
+def errors(truth: Floats, predicted: Floats, prefix: str = "") -> dict[str, object]:
     mse = float(np.mean((truth - predicted) ** 2))
     measures = {"mae": float(np.abs(truth - predicted).mean()), "rmse": mse**0.5, "mse": mse}
     return {prefix + name: value for name, value in measures.items()}

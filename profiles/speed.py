@@ -36,7 +36,7 @@ def speed_of(profiles: Sequence[Profile]) -> Speed | None:
     loads: dict[str, float] = {}
     measured: dict[str, Settings] = {}
     for profile in profiles:
-        newer = defaultdict(list)
+        newer: dict[str, list[Observation]] = defaultdict(list)
         for run in sorted(profile.runs, key=lambda run: run.settings.max_side or 0):
             key = detector_key(run.settings)
             newer[key] += [(profile.images[row.image], row) for row in run.rows]

@@ -137,7 +137,7 @@ def _dataset(folder: Path, limit: int | None) -> tuple[list[Path], list["Sample"
     from facesieve.bench.datasets import has_annotations, load_dataset
     from facesieve.engine.sources.folder import walk
 
-    if folder.is_dir() and not any(any(folder.glob(p)) for p in _BOX_LISTS + _ELLIPSE_LISTS):
+    if folder.is_dir() and not has_annotations(folder):
         log.warning("%s has no annotations, so only time is measured", folder)
         files = [Path(os.fsdecode(entry.task.origin)) for entry in walk(str(folder)) if entry.task]
         if not files:
@@ -159,7 +159,7 @@ def _plot(profile: "Profile", path: Path) -> bool:
     seconds, curves = profile_tables.measured(profile)["seconds"], shipped_curves()
     basis = "the profile's labelled images"
     for each in profile.runs:
-        name, f1 = str(each.settings.detector), each.scores and each.scores.f1
+        name, f1 = str(each.settings.detector), each.scores.f1 if each.scores else None
         if f1 is None and name in card_files():
             side = input_side(each.settings, IMAGE_WIDTH)
             f1 = expected_f1(curves, load_card(name), each.settings, side).f1

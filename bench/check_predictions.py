@@ -1,0 +1,161 @@
+"""How good the predictions are: python -m facesieve.bench.check_predictions CHECK DATA
+
+DATA holds the folders wider-few, camera, lfw, no-faces and formats. Run it on an idle machine.
+"""
+
+import argparse
+import json
+import math
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from tabulate import tabulate
+
+from facesieve.bench import metrics, scenes
+from facesieve.bench.datasets import load_dataset
+from facesieve.bench.detections import detect_dataset
+from facesieve.bench.overheads import timed_scan, write_copies
+from facesieve.bench.sweep import Sweep, calibrate, run_sweep
+from facesieve.engine.settings import Settings
+from facesieve.export.card import load_card
+from facesieve.profiles.accuracy import expected_f1, input_side, shipped_curves
+from facesieve.profiles.published import IMAGE_WIDTH, PERCENTS
+from facesieve.profiles.regression import fit_models
+from facesieve.profiles.speed import speed_of
+from facesieve.profiles.timing import detector_key
+
+Table = list[dict[str, Any]]
+
+
+def image_time(args: argparse.Namespace, work: Path) -> Table:
+    """The MAE of ln(time) for one image, on real images outside the fit. The target is 0.06."""
+    files = random.Random(0).sample(_photos(args.data / "wider-few"), 100)
+    files += _photos(args.data / "no-faces") + _photos(args.data / "lfw")[:20]
+    sizes = [Settings(detector=args.detector, resize=percent) for percent in PERCENTS]
+    sizes.append(Settings(detector=args.detector))
+    profile = run_sweep(Sweep([sizes], 1, 3600, files=files, cpu_time=args.cpu_time))
+    fits = [fit_models([profile], seed).time_errors for seed in range(5)]
+    table = [
+        {"model": rows[0]["model"], "fitted on": "80% of the images, five splits"}
+        | {"log_mae": fmean(float(str(row["log_mae"])) for row in rows)}
+        for rows in zip(*fits, strict=True)
+    ]
+    # The harder case: a model that has seen only generated photos.
+    generated = calibrate([sizes[-1]], None, args.cpu_time)
+    speed = speed_of([profile, generated])
+    assert speed
+    run = profile.runs[-1]
+    key = detector_key(run.settings)
+    ratios = [speed.model.row_s(key, profile.images[r.image], r) / r.total for r in run.rows]
+    error = fmean(abs(math.log(ratio)) for ratio in ratios)
+    return [*table, {"model": "Header", "fitted on": "the calibration alone", "log_mae": error}]
+
+
+def job_time(args: argparse.Namespace, work: Path) -> Table:
+    """An estimate against the scan that follows it, on unlike folders. The target is 10%."""
+    options = ["--detector", args.detector]
+    _fill(work / "camera", _photos(args.data / "camera"), 60)
+    _fill(work / "thumbnails", _photos(args.data / "lfw"), 10)
+    mixed = work / "mixed"
+    shutil.copytree(args.data / "formats", mixed, copy_function=shutil.copyfile)
+    mixed.chmod(0o700)
+    _fill(mixed / "photos", _photos(args.data / "no-faces"), 6)
+    _fill(work / "packed", _photos(args.data / "wider-few")[:150], 1)
+    shutil.make_archive(str(mixed / "photos"), "zip", work / "packed")
+    for number in range(3000):
+        (mixed / f"{number}.dat").write_bytes(os.urandom(int(200 * 1.0025**number)))
+    for number, size in enumerate([(1280, 720), (640, 360), (640, 480), (1920, 1080)]):
+        scenes.write_clip(mixed / f"clip-{number}.mp4", size, 300, number)
+    table = []
+    for folder in (work / "camera", work / "thumbnails", mixed, args.data / "wider-few"):
+        estimate, took = _estimate(folder, options)
+        actual = timed_scan([folder], options)
+        table.append(
+            {"folder": folder.name, "estimating_s": took}
+            | {key: estimate[key] for key in ("files", "seconds_low", "seconds_high", "seconds")}
+            | {"scan_s": actual, "error_%": 100 * (estimate["seconds"] / actual - 1)}
+        )
+    table[0]["folder"] += " (with the calibration)"
+    return table
+
+
+def f1(args: argparse.Namespace, work: Path) -> Table:
+    """The shipped tables' F1 at sizes that they lack, against a real run. The target is 0.02."""
+    samples, table = load_dataset(args.data / "wider-few"), []
+    asked = [Settings(detector=args.detector, max_side=side) for side in (184, 240, 416, 800)]
+    asked += [Settings(detector=args.detector, resize=percent) for percent in (30, 55)]
+    for settings in asked:
+        found, settled = detect_dataset(samples, settings)
+        actual = metrics.evaluate(samples, found, settled.threshold or 0).f1
+        side = input_side(settled, IMAGE_WIDTH)
+        expected = expected_f1(shipped_curves(), load_card(args.detector), settled, side).f1
+        table.append(
+            {"max_side": settings.max_side, "resize": settings.resize, "predicted": expected}
+            | {"measured": actual, "error": expected and expected - actual}
+        )
+    return table
+
+
+def many_files(args: argparse.Namespace, work: Path) -> Table:
+    """How long an estimate takes for 200,000 files, of which a tenth are thumbnails."""
+    thumbnail = scenes.write_photos(work, [(160, 120)])[0].path
+    for number in range(200):
+        content = b"text " * number if number % 10 else thumbnail.read_bytes()
+        write_copies(work / "drive" / str(number), content, 1000, first=1000 * number)
+    options = ["--detector", args.detector]
+    _estimate(thumbnail, options)  # calibrates
+    estimate, took = _estimate(work / "drive", options)
+    row = {key: estimate[key] for key in ("files", "media_files", "sampled", "seconds")}
+    return [row | {"estimating_s": took, "scan_s": timed_scan([work / "drive"], options)}]
+
+
+def _photos(folder: Path) -> list[Path]:
+    photos = sorted(path for path in folder.rglob("*") if path.suffix.lower() in (".jpg", ".jpeg"))
+    if not photos:
+        raise SystemExit(f"there are no JPEG files in {folder}")
+    return photos
+
+
+def _fill(folder: Path, photos: Sequence[Path], copies: int) -> None:
+    for number, photo in enumerate(photos):
+        write_copies(folder, photo.read_bytes(), copies, first=number * copies)
+
+
+def _estimate(path: Path, options: Sequence[str]) -> tuple[dict[str, Any], float]:
+    began = time.perf_counter()
+    command = [sys.executable, "-m", "facesieve", "estimate", "--json", str(path), *options]
+    return json.loads(subprocess.check_output(command)), time.perf_counter() - began
+
+
+CHECKS: dict[str, Callable[[argparse.Namespace, Path], Table]] = {
+    "image-time": image_time,
+    "job-time": job_time,
+    "f1": f1,
+    "many-files": many_files,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("check", choices=CHECKS)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--detector", default="yunet")
+    parser.add_argument("--cpu-time", action="store_true", help="for image-time on a busy machine")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["FACESIEVE_HOME"] = os.path.join(folder, "home")  # so it starts uncalibrated
+        print(CHECKS[args.check].__doc__)
+        print(tabulate(CHECKS[args.check](args, Path(folder)), headers="keys", floatfmt=".3f"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+from itertools import islice
+
+import pytest
+
+from facesieve.export.card import load_card
+from facesieve.profiles.canvases import Canvases
+from facesieve.profiles.evidence import Evidence, Sampled
+from facesieve.profiles.forecast import Forecaster
+from facesieve.profiles.profile import Picture
+from facesieve.profiles.speed import speed_of
+from facesieve.profiles.strata import draws, stratify
+from support.made_profiles import made_profile, made_row, settled
+
+PHOTO = Picture("jpeg", 100_000, 640, 480)
+PHOTO_S = made_row(0, PHOTO, 1).total
+SINGLE = settled(single_pass=True)
+
+
+def forecast(sample, workers=None, tried=None):
+    card = load_card("yunet")
+    forecaster = Forecaster(Evidence(sample, tried, 1.0), speed_of([made_profile()]), card)
+    return forecaster.forecast(card, SINGLE, workers)
+
+
+def photos(count, **facts):
+    return [Sampled(PHOTO.size, 0, PHOTO, weight=count / 10, **facts) for _ in range(10)]
+
+
+@pytest.mark.parametrize(("workers", "sharing"), [(1, 1), (4, 4), (None, 12), (100, 12)])
+def test_work_is_shared_between_the_workers_that_have_a_core(workers, sharing):
+    seconds, low, high = forecast(photos(100_000), workers)
+    assert seconds == pytest.approx(1 + 10 + 100_000 * PHOTO_S / sharing, rel=0.05)
+    assert low < seconds < high
+
+
+def test_copies_are_read_but_searched_once():
+    read_s = made_row(0, PHOTO, 1).read
+    seconds = forecast(photos(100_000, copies=100_000), 1).seconds
+    assert seconds == pytest.approx(11 + 100_000 * read_s, rel=0.05)
+
+
+def test_one_long_video_is_one_workers():
+    video = [Sampled(10**8, 0, Picture("mp4", 10**8, 640, 480, False, 90_000, 3600))]
+    assert forecast(video, 12).seconds == pytest.approx(forecast(video, 1).seconds)
+
+
+def test_what_the_sample_timed_corrects_the_model_and_narrows_the_interval():
+    sample = photos(5000, decode_s=0.1, find_s=0.2) + photos(5000)
+    tried, untried = forecast(sample, 1, SINGLE), forecast(photos(10_000), 1)
+    assert tried.seconds == pytest.approx(2 + 10_000 * 0.3, rel=0.01)
+    assert tried.high / tried.low < untried.high / untried.low
+
+
+def test_a_container_that_was_not_listed_to_its_end_widens_the_interval():
+    whole, part = forecast(photos(10**5)), forecast(photos(10**5, listed_share=0.1))
+    assert part.seconds == whole.seconds
+    assert part.high > 1.1 * whole.high
+
+
+def test_no_files_cost_only_the_start():
+    assert forecast([]).seconds == 1
+
+
+def test_canvases_follow_the_search():
+    card = load_card("yunet")
+    assert Canvases(card, SINGLE).pixels(4000, 3000) == [640 * 480]
+    searched = Canvases(card, settled()).pixels(4000, 3000)
+    assert len(searched) > 1
+    assert sum(Canvases(card, settled(thorough=True)).pixels(2000, 1500)) > 10 * sum(searched)
+
+
+def test_a_rare_costly_file_is_always_drawn_and_weights_add_up():
+    files = [(b"%d.txt" % n, 100 + n, n) for n in range(20_000)] + [(b"a.mp4", 10**9, "video")]
+    strata = stratify(files)
+    drawn = list(islice(draws(strata), 50))
+    assert len({item for _, item in drawn}) == 50
+    assert drawn[0][1] == "video"
+    assert sum(stratum.weight for stratum, _ in drawn) == pytest.approx(len(files))
