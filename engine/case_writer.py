@@ -134,6 +134,9 @@ class CaseWriter:
         query = f"SELECT id, version, run, record {_LATEST}"
         [(id, version, run, text)] = self._db.execute(query, [record.locator])
         old = msgspec.json.decode(text, type=Record)
+        if old.sha256 is None and version:  # an error since an earlier result, to compare with
+            self._db.execute("DELETE FROM records WHERE id = ?", [id])
+            return self._write_again(row, values)
         if old.sha256 is None or _content(old) == _content(record):
             if run != self._run:
                 self._db.execute(_REPLACE, (*values, id))

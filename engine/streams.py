@@ -33,7 +33,10 @@ def forward_only(read: Callable[[int], bytes]) -> BinaryIO:
 
 
 def rewindable(read: Callable[[int], bytes]) -> BinaryIO:
-    """As `forward_only`, but it seeks forwards by reading, and back by a few kilobytes."""
+    """As `forward_only`, but it seeks forwards by reading, and back a little.
+
+    That is 2 KiB, or anywhere in the first mebibyte while it has not left it.
+    """
     return cast(BinaryIO, _Rewindable(read))
 
 
@@ -73,7 +76,8 @@ class _Rewindable(io.BufferedIOBase):
             piece = self._read(self._PIECE)
             if not piece:
                 return b""
-            kept = self._held[-self._BEHIND :]
+            at_start = not self._start and len(self._held) < self._PIECE
+            kept = self._held if at_start else self._held[-self._BEHIND :]
             self._start += len(self._held) - len(kept)
             self._held = kept + piece
         first = self._position - self._start

@@ -94,7 +94,8 @@ class Scanner:
             skip_hashes=None if skip_hashes is None else Path(skip_hashes),
             cluster=None if ray is None else Cluster(ray, workers and int(workers)),
         )
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
+        self._finding = 0  # threads in the finder
         self._finder: Finder | None = None
         self._requests: Requests | None = None
         self._count = count()
@@ -112,7 +113,10 @@ class Scanner:
         self._finalize()
         with self._lock:
             requests, scans = self._requests, list(self._scans)
-            self._finder = self._requests = None  # a thread in `detect` keeps its own reference
+            self._lock.wait_for(lambda: not self._finding)
+            if self._finder:
+                self._finder.close()
+            self._finder = self._requests = None
         if requests:
             requests.close()
         for scan in scans:
@@ -193,16 +197,25 @@ class Scanner:
             pool = self._session.pool()
             requests = self._requests = self._requests or Requests(pool)
         entries = inputs.entries(item, next(self._count) if id is None else id)
-        return requests.submit(entries, id, self._session.known if use_known else None)
+        future = requests.submit(entries, id, self._session.known if use_known else None)
+        future.add_done_callback(lambda _: self)  # a scanner that nobody holds would be closed
+        return future
 
     def _detect_array(self, array: Pixels) -> list[Face]:
         from facesieve.engine.finder import Finder
         from facesieve.engine.frame import Frame
 
         pixels = inputs.as_rgb(array)
-        self._session.check_open()
+        height, width = pixels.shape[:2]
         with self._lock:
+            self._session.check_open()
             if self._finder is None:
                 self._finder = Finder(self._session.recipe, self._session.workers)
             finder = self._finder
-        return finder.find(Frame(pixels, pixels.shape[1], pixels.shape[0])) if pixels.size else []
+            self._finding += 1
+        try:
+            return finder.find(Frame(pixels, width, height)) if pixels.size else []
+        finally:
+            with self._lock:
+                self._finding -= 1
+                self._lock.notify_all()

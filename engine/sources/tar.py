@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from tarfile import TarInfo
 
 _BLOCK = 512
+_LONGEST_GAP = 64 << 20  # between members of a compressed TAR, which could otherwise be endless
 
 
 def sniff(head: bytes, tail: bytes) -> str | None:
@@ -41,7 +42,7 @@ class Tar(Container):
         self._current: TarInfo | None = None
 
     def members(self) -> Iterator[Member]:
-        offset, damage = 0, None
+        offset, gap, damage = 0, 0, None
         while True:
             entry = self._entry_at(offset)
             if entry is None:  # the end marker, or damage: more may follow either
@@ -50,7 +51,9 @@ class Tar(Container):
                     break
                 if any(block):
                     damage = damage or f"a TAR header is damaged at byte {offset:,}"
-                offset += _BLOCK
+                offset, gap = offset + _BLOCK, gap + _BLOCK
+                if self.sequential and gap > _LONGEST_GAP:
+                    raise EvidenceError(damage or f"the TAR was not read past byte {offset:,}")
                 continue
             self._current, key, offset = entry, str(offset), self._archive.offset
             if not entry.isdir():

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import io
 import struct
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
+from itertools import takewhile
 from stat import S_ISLNK
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -53,6 +55,12 @@ class Zip(Container):
         except (zipfile.BadZipFile, UnicodeDecodeError, NotImplementedError, OSError) as error:
             self._damage = f"the ZIP index is missing or damaged ({error})"
             self._entries = list(_without_index(stream))
+        else:  # the index found in a cut archive may be that of a ZIP stored inside it
+            first = min((entry.header_offset for entry in self._entries), default=0)
+            unlisted = takewhile(lambda entry: entry.header_offset < first, _without_index(stream))
+            if first > 0 and (earlier := list(unlisted)):
+                self._damage = "the ZIP index leaves out some members"
+                self._entries = earlier + self._entries
         self.count = len(self._entries)
 
     def members(self) -> Iterator[Member]:
@@ -79,9 +87,14 @@ class Zip(Container):
         if magic != _LOCAL_MAGIC:
             raise EvidenceError("the member's ZIP header is damaged")
         start = entry.header_offset + _LOCAL.size + name_size + extra_size
+        if entry.compress_type == _STORED:
+            if entry.file_size > SMALL_BYTES:
+                return window(self._stream, start, entry.file_size)
+            with suppress(EvidenceError):  # the common case, with no copies
+                self._stream.seek(start)
+                if zlib.crc32(content := self._stream.read(entry.file_size)) == entry.CRC:
+                    return io.BytesIO(content)
         packed = window(self._stream, start, entry.compress_size)
-        if entry.compress_type == _STORED and entry.file_size > SMALL_BYTES:
-            return packed
         return _checked(_unpacker(entry.compress_type, packed), entry)
 
 
@@ -162,13 +175,14 @@ def _without_index(stream: BinaryIO) -> Iterator[ZipInfo]:
         magic, flags, method, _, _, crc, packed, size, name, extra = _LOCAL.unpack(header)
         if magic != _LOCAL_MAGIC or (flags & _SIZES_FOLLOW and method != _DEFLATE):
             return
-        entry = ZipInfo(stream.read(name).decode("cp437"), (0, 0, 0, 0, 0, 0))
+        entry = ZipInfo(stream.read(name).decode("cp437"))
+        entry.date_time = (0, 0, 0, 0, 0, 0)  # unknown
         start = offset + _LOCAL.size + name + extra
         entry.header_offset, offset = offset, start + packed
         if flags & _SIZES_FOLLOW:
             packed, size = _measure_deflate(stream, start)
             stream.seek(start + packed)
-            crc, offset = -1, start + packed + stream.read(28).find(_LOCAL_MAGIC)
+            crc, offset = -1, start + packed + max(0, stream.read(28).find(_LOCAL_MAGIC))
         entry.flag_bits, entry.compress_type, entry.create_system = flags & ~_UTF8, method, 0
         entry.CRC, entry.compress_size, entry.file_size = crc, packed, size
         yield entry
@@ -182,4 +196,4 @@ def _measure_deflate(stream: BinaryIO, start: int) -> tuple[int, int]:
         while not inflater.eof and (data := stream.read(16 * 1024)):
             size += len(inflater.decompress(data))
             packed += len(data) - len(inflater.unused_data)
-    return packed, size
+    return packed, size + (not inflater.eof)  # a byte too many marks it as cut short
