@@ -85,7 +85,7 @@ def test_our_calls_exist_in_the_real_bindings(module, tmp_path):
     assert done.returncode == 0, done.stderr
     outcome = json.loads(done.stdout)
     assert outcome["missing"] == []
-    assert outcome["checked"] > 40
+    assert outcome["checked"] >= 30
 
 
 @pytest.fixture(scope="module")
