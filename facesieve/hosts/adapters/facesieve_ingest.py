@@ -5,6 +5,7 @@ import json
 from facesieve_client import Client, WorkerError
 from java.io import File
 from java.lang import Exception as JavaException
+from java.nio.file import Files
 from java.util import Base64
 from java.util.logging import Level
 from org.sleuthkit.autopsy.casemodule import Case
@@ -84,7 +85,8 @@ class FacesieveModule(FileIngestModule):
             return None
         if file.getSize() <= _SENT_BYTES:
             return self._client.scan_base64(_base64(file, _SENT_BYTES))
-        copy = File.createTempFile(NAME, "", File(Case.getCurrentCase().getTempDirectory()))
+        folder = File(Case.getCurrentCase().getTempDirectory()).toPath()
+        copy = Files.createTempFile(folder, NAME, "").toFile()  # its owner's only
         try:
             ContentUtils.writeToFile(file, copy)
             return self._client.scan_path(copy.getAbsolutePath())
