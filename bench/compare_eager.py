@@ -6,7 +6,6 @@ python -m facesieve.bench.compare_eager DATASET
 import argparse
 import json
 import sys
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -21,6 +20,7 @@ from facesieve.bench.detections import SCORE_FLOOR, detect_dataset, detect_file
 from facesieve.bench.eager import EagerDetector
 from facesieve.bench.metrics import evaluate
 from facesieve.bench.synthetic import SYNTHETIC, timing_recipe
+from facesieve.bench.trials import seconds_each, spread
 from facesieve.engine.finder import Finder
 from facesieve.engine.settings import DEFAULT_MAX_SIDE, PRECISIONS, Settings
 from facesieve.export.ssd import SYNTHETIC_WEIGHTS
@@ -44,7 +44,9 @@ def compare(
         partial(peer.detect_file, threshold=threshold),
     ]
     # The first round warms both up. Taking turns spreads any drift of the machine over both.
-    times = [[_seconds(run, samples[:timed]) for run in runners] for _ in range(1 + rounds)]
+    times = [
+        [seconds_each(run, spread(samples, timed)) for run in runners] for _ in range(1 + rounds)
+    ]
     ours, theirs = map(min, zip(*times[1:], strict=True))
 
     our_ap = their_ap = met = None
@@ -65,13 +67,6 @@ def compare(
         "eager_ap": their_ap and round(their_ap, 2),
         "target_met": met,
     }
-
-
-def _seconds(run: Callable[[Path], Boxes], samples: Sequence[Sample]) -> float:
-    start = time.perf_counter()
-    for sample in samples:
-        run(sample.path)
-    return (time.perf_counter() - start) / len(samples)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

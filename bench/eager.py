@@ -81,7 +81,7 @@ class EagerNetwork:
 class EagerDetector:
     def __init__(self, card: Card, weights: Path, max_side: int) -> None:
         importer = import_module(f"facesieve.export.importers.{card.importer}")
-        self._network = EagerNetwork(importer.build(card, weights)["net"])
+        self.network = EagerNetwork(importer.build(card, weights)["net"])
         assert card.anchors is not None
         self._card, self._spec, self._max_side = card, card.anchors, max_side
         self._anchors: dict[tuple[int, ...], Tensor] = {}
@@ -97,7 +97,7 @@ class EagerDetector:
             image = cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
         x = torch.from_numpy(image).permute(2, 0, 1)[None].contiguous().float()
         mean, scale = (torch.tensor(value).reshape(-1, 1, 1) for value in (spec.mean, spec.scale))
-        rows = self._decode(self._network((x - mean) * scale), size.tolist(), threshold)
+        rows = self._decode(self.network((x - mean) * scale), size.tolist(), threshold)
         rows[:, :4] = (rows[:, :4] * np.tile(full / size, 2)).clip(0, np.tile(full, 2))
         return rows
 

@@ -1,18 +1,21 @@
 """Named tensors from a PyTorch checkpoint, and the layers that are built from them."""
 
 import math
-import warnings
+import os
+import subprocess
+import sys
+import tempfile
 import zlib
 from collections.abc import Mapping, Sequence
+from functools import reduce
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from facesieve.export.errors import ConfigError
+from facesieve.export.errors import ConfigError, RunError
 from facesieve.export.graph import Array, Graph
-
-_WRAPPERS = ("state_dict", "model_state_dict", "net_state_dict", "weight")
 
 
 class Checkpoint:
@@ -78,34 +81,37 @@ def synthetic_tensor(name: str, shape: Sequence[int], gain: float) -> Array:
 
 def load_checkpoint(path: Path, prefixes: Sequence[str] = ("module.",)) -> Checkpoint:
     """Either PyTorch container, unwrapped, with each of `prefixes` stripped in turn."""
-    try:
-        import torch
-    except ImportError as error:
-        raise ConfigError(
-            f"reading {path.name} needs PyTorch, once: `pip install 'facesieve[export]'`"
-        ) from error
-    try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            state = torch.load(file, map_location="cpu", weights_only=True)
-    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
-        raise ConfigError(f"cannot read {path}: {error.strerror}") from error
-    except Exception:  # a damaged pickle raises every kind
-        damage = "the file is cut off, is not a PyTorch checkpoint, or holds more than weights"
-        return Checkpoint({}, str(path), damage)
-    tensors = {}
-    for name, value in _unwrapped(state).items():
-        if isinstance(name, str) and isinstance(value, torch.Tensor):
-            for prefix in prefixes:
-                name = name.removeprefix(prefix)
-            tensors[name] = value.detach().float().numpy()
-    return Checkpoint(tensors, str(path))
+    if find_spec("torch") is None:
+        raise ConfigError(f"reading {path.name} needs PyTorch: `pip install 'facesieve[export]'`")
+    if not path.is_file() or not os.access(path, os.R_OK):
+        raise ConfigError(f"cannot read {path}")
+    if "torch" in sys.modules:
+        from facesieve.export.torch_file import read_tensors
+
+        found = read_tensors(str(path))
+    else:
+        found = _read_in_a_child(path)
+    tensors = {reduce(str.removeprefix, prefixes, name): value for name, value in found.items()}
+    damage = "the file is cut off, is not a PyTorch checkpoint, or holds more than weights"
+    return Checkpoint(tensors, str(path), "" if tensors else damage)
 
 
-def _unwrapped(state: Any) -> Mapping[Any, Any]:
-    if not isinstance(state, Mapping):
-        return {}
-    inner = (state[key] for key in _WRAPPERS if isinstance(state.get(key), Mapping))
-    return next(inner, state)
+def _read_in_a_child(path: Path) -> dict[str, Array]:
+    """A scan's process never loads PyTorch, with its threads and its hundreds of megabytes."""
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "tensors.npz")
+        child = subprocess.run(
+            [sys.executable, "-P", Path(__file__).with_name("torch_file.py"), path, copy],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+        if child.returncode:
+            cause = child.stderr.strip().rpartition("\n")[2] or f"status {child.returncode}"
+            raise RunError(f"PyTorch failed while reading {path}: {cause}")
+        with np.load(copy) as arrays:
+            return {name: arrays[f"arr_{k}"] for k, name in enumerate(arrays["names"].tolist())}
 
 
 class Layers:

@@ -65,6 +65,18 @@ def test_a_tensor_that_does_not_fit_is_named(name, message):
         Checkpoint({"a": KERNEL, "nan": np.array([1, np.nan])}, "w.pth").take(name, 2)
 
 
+def test_pytorch_is_kept_out_of_a_process_that_has_not_loaded_it(tmp_path, monkeypatch):
+    path = save_checkpoint(tmp_path / "w.pth", {"a": KERNEL, "names": KERNEL[0]}, prefix="module.")
+    monkeypatch.setattr("facesieve.export.checkpoint.find_spec", lambda name: True)
+    with monkeypatch.context() as patch:
+        patch.delitem(sys.modules, "torch")
+        patch.delitem(sys.modules, "facesieve.export.torch_file", raising=False)
+        checkpoint = load_checkpoint(path)
+        assert "torch" not in sys.modules
+    np.testing.assert_array_equal(checkpoint.take("a", 8, 3, 3, 3), KERNEL)
+    assert list(checkpoint.tensors) == ["a", "names"]
+
+
 def test_without_pytorch_the_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(ConfigError, match=r"facesieve\[export\]"):

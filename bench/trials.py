@@ -1,0 +1,52 @@
+"""One setting's accuracy and speed: a line in the study's tables."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from facesieve.bench.datasets import Boxes, Sample
+from facesieve.bench.detections import detect_dataset, detect_file
+from facesieve.bench.metrics import Accuracy, Match, accuracy, match_all
+from facesieve.bench.synthetic import SYNTHETIC, timing_recipe
+from facesieve.engine.finder import Finder
+from facesieve.engine.settings import Settings
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Synthetic weights have seconds only."""
+
+    settings: Settings
+    seconds: float | None  # an image, from file to boxes, on one core
+    matches: list[Match] | None = None
+    accuracy: Accuracy | None = None
+    right_counts: float | None = None  # the share of images with as many boxes as faces
+
+
+def run_trial(settings: Settings, samples: Sequence[Sample], timed: int) -> Trial:
+    """Accuracy on every sample, and seconds on `timed` of them."""
+    recipe, seconds = timing_recipe(settings), None
+    if timed:
+        finder, chosen = Finder(recipe), spread(samples, timed)
+        passes = [seconds_each(lambda path: detect_file(finder, path), chosen) for _ in range(2)]
+        seconds = passes[1]  # the first compiles
+        finder.close()
+    if recipe.model_sha256 == SYNTHETIC:
+        return Trial(recipe.settings, seconds)
+    found, settled = detect_dataset(samples, settings)
+    matches, threshold = match_all(samples, found), settled.threshold or 0
+    right = sum(int((match.scores >= threshold).sum()) == match.faces for match in matches)
+    return Trial(settled, seconds, matches, accuracy(matches, threshold), right / len(matches))
+
+
+def spread(samples: Sequence[Sample], count: int) -> Sequence[Sample]:
+    """At most this many, evenly spaced."""
+    return samples[:: max(1, len(samples) // count)][:count]
+
+
+def seconds_each(detect: Callable[[Path], Boxes], samples: Sequence[Sample]) -> float:
+    start = time.perf_counter()
+    for sample in samples:
+        detect(sample.path)
+    return (time.perf_counter() - start) / len(samples)
