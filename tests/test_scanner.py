@@ -2,13 +2,11 @@ import asyncio
 import hashlib
 import io
 import itertools
-import re
 import shutil
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +15,7 @@ from PIL import Image
 from facesieve import ConfigError, RunError, Scanner
 from facesieve.engine.problems import EvidenceError
 from facesieve.engine.source import SMALL_BYTES
+from support.examples import examples, promised
 from support.scans import make_folder, scan, tarred, workers, zipped
 
 
@@ -165,6 +164,17 @@ def test_leaving_mid_stream_frees_everything_and_cannot_look_complete():
             use()
 
 
+@pytest.mark.slow
+def test_real_photos_give_the_same_records_with_any_number_of_workers(data, models):
+    photos = sorted((data / "wider-few").rglob("*.jpg"))[:40]
+    results = []
+    for count in (1, 3):
+        with Scanner("yunet-s", workers=count) as scanner:
+            results.append(list(scanner.scan(photos)))
+    assert results[0] == results[1]
+    assert sum(bool(record.faces) for record in results[0]) > 30
+
+
 HOST = """
 import logging, multiprocessing, os, signal
 def state():
@@ -197,12 +207,9 @@ def test_in_an_unguarded_script_and_in_another_pools_worker(tmp_path):
 
 @pytest.mark.slow
 def test_the_examples_in_the_manual(tmp_path, monkeypatch, portrait_file, capsys):
-    manual = (Path(__file__).parents[1] / "docs/python.md").read_text("utf-8")
     monkeypatch.chdir(tmp_path)
     shutil.copy(portrait_file, "photo.jpg")
     make_folder(tmp_path / "evidence", {"a.jpg": portrait_file.read_bytes(), "b.txt": b"text"})
-    examples = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
-    assert examples
-    for example in examples:
+    for example in examples("python.md", "python"):
         exec(example, {})
-        assert capsys.readouterr().out == "".join(re.findall(r"# prints: (.*\n)", example))
+        assert capsys.readouterr().out == promised(example)
