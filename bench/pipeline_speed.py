@@ -91,6 +91,34 @@ def make_small_files(count: int, folder: Path) -> Path:
     return folder
 
 
+# Run in a process of its own, as it wraps the back end. The array needs no resizing.
+DETECT_OVERHEAD = """
+import sys, time
+import numpy as np
+from PIL import Image
+from facesieve import Scanner
+from facesieve.engine.backends.openvino import OpenVinoNetwork
+
+def timed(*args, run=OpenVinoNetwork.run, **keywords):
+    global inferring
+    began = time.thread_time()
+    outputs = run(*args, **keywords)
+    inferring += time.thread_time() - began
+    return outputs
+
+OpenVinoNetwork.run = timed
+photo = Image.open(sys.argv[1]).convert("RGB")
+photo.thumbnail((640, 640))
+pixels, overheads = np.asarray(photo), []
+with Scanner(sys.argv[2], single_pass=True, workers=1) as scanner:
+    for _ in range(100):
+        began, inferring = time.thread_time(), 0.0
+        scanner.detect(pixels)
+        overheads.append(time.thread_time() - began - inferring)
+print(1000 * np.median(overheads))
+"""
+
+
 def measure(args: argparse.Namespace, work: Path) -> list[dict[str, object]]:
     options = ["--detector", args.detector]
     photos = make_photos(args.source, args.photos, work)
@@ -99,6 +127,9 @@ def measure(args: argparse.Namespace, work: Path) -> list[dict[str, object]]:
     folder, stored, compressed = best_of(args.repeats, photos, options)
     small = [make_small_files(count, work / str(count)) for count in (args.files // 10, args.files)]
     few, many = best_of(args.repeats, small, options)
+
+    command = [sys.executable, "-c", DETECT_OVERHEAD, str(photos[0] / "000000.jpg"), args.detector]
+    detect_ms = float(subprocess.check_output(command))
 
     def coordinator_ms(run: Run) -> float:
         return 1000 * (run.coordinator_s - one.coordinator_s) / run.files
@@ -118,6 +149,7 @@ def measure(args: argparse.Namespace, work: Path) -> list[dict[str, object]]:
         ),
         ("coordinator CPU for a small file, ms", coordinator_ms(many), "< 0.15"),
         ("coordinator CPU for a photo, ms", coordinator_ms(folder), "< 0.15"),
+        ("detect on an array, beyond inference, ms", detect_ms, "<= 1"),
     ]
     return [dict(zip(("measure", "value", "target"), row, strict=True)) for row in rows]
 

@@ -77,7 +77,9 @@ class Scanner:
             backend=backend,
             precision=precision,
             options=dict(options or {}),
-            match=tuple(map(os.fspath, [match] if isinstance(match, str | os.PathLike) else match)),
+            match=tuple(
+                map(os.fsdecode, [match] if isinstance(match, str | os.PathLike) else match)
+            ),
             embedder=embedder,
             store_embeddings=store_embeddings,
         )

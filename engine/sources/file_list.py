@@ -28,10 +28,11 @@ def read_file_list(name: str) -> list[str]:
     if b"\0" in content and not content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return [os.fsdecode(path) for path in content.split(b"\0") if path]
     if name != "-" and os.path.isfile(name):
-        lines = read_text(name).split("\n")
-    else:  # from another program, in the system's own encoding
-        lines = [os.fsdecode(line) for line in content.removeprefix(codecs.BOM_UTF8).splitlines()]
-    return [_as_meant(line) for line in lines if line.strip()]
+        content = read_text(name).encode()  # saved by a person; a pipe comes from a program
+    lines = map(os.fsdecode, content.removeprefix(codecs.BOM_UTF8).splitlines())
+    if paths := [_as_meant(line) for line in lines if line.strip()]:
+        return paths
+    raise ConfigError(f"the list {name} names no file")
 
 
 def _as_meant(line: str) -> str:

@@ -100,6 +100,9 @@ def test_lists_as_people_save_them(tmp_path, content):
     assert read_file_list(str(tmp_path / "list")) == ["a b", "é"]
 
 
-def test_a_missing_list_is_wrong_use(tmp_path):
+def test_a_missing_or_empty_list_is_wrong_use(tmp_path):
     with pytest.raises(ConfigError, match="cannot read"):
+        read_file_list(str(tmp_path / "list"))
+    (tmp_path / "list").write_text("\n")
+    with pytest.raises(ConfigError, match="names no file"):
         read_file_list(str(tmp_path / "list"))
