@@ -18,6 +18,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from msgspec.structs import replace
 from tabulate import tabulate
 
 from facesieve.bench import metrics, scenes
@@ -28,6 +29,7 @@ from facesieve.bench.sweep import Sweep, calibrate, run_sweep
 from facesieve.engine.settings import Settings
 from facesieve.export.card import load_card
 from facesieve.profiles.accuracy import expected_f1, input_side, shipped_curves
+from facesieve.profiles.profile import Profile
 from facesieve.profiles.published import IMAGE_WIDTH, PERCENTS
 from facesieve.profiles.regression import fit_models
 from facesieve.profiles.speed import speed_of
@@ -41,23 +43,33 @@ def image_time(args: argparse.Namespace, work: Path) -> Table:
     files = random.Random(0).sample(_photos(args.data / "wider-few"), 100)
     files += _photos(args.data / "no-faces") + _photos(args.data / "lfw")[:20]
     sizes = [Settings(detector=args.detector, resize=percent) for percent in PERCENTS]
-    sizes.append(Settings(detector=args.detector))
+    sizes += [Settings(detector=args.detector, single_pass=single) for single in (True, False)]
     profile = run_sweep(Sweep([sizes], 1, 3600, files=files, cpu_time=args.cpu_time))
-    fits = [fit_models([profile], seed).time_errors for seed in range(5)]
-    table = [
-        {"model": rows[0]["model"], "fitted on": "80% of the images, five splits"}
-        | {"log_mae": fmean(float(str(row["log_mae"])) for row in rows)}
-        for rows in zip(*fits, strict=True)
-    ]
-    # The harder case: a model that has seen only generated photos.
-    generated = calibrate([sizes[-1]], None, args.cpu_time)
-    speed = speed_of([profile, generated])
+    table = [{"model": name, "runs": "all", "log_mae": e} for name, e in _errors(profile).items()]
+    # The harder case: a model that has seen only the generated files.
+    speed = speed_of([profile, calibrate([sizes[0], sizes[-1]], None, args.cpu_time)])
     assert speed
-    run = profile.runs[-1]
-    key = detector_key(run.settings)
-    ratios = [speed.model.row_s(key, profile.images[r.image], r) / r.total for r in run.rows]
-    error = fmean(abs(math.log(ratio)) for ratio in ratios)
-    return [*table, {"model": "Header", "fitted on": "the calibration alone", "log_mae": error}]
+    for run in profile.runs:
+        label, key = (
+            run.size_label + ", one pass" * run.settings.single_pass,
+            detector_key(run.settings),
+        )
+        ratios = [speed.model.row_s(key, profile.images[r.image], r) / r.total for r in run.rows]
+        table.append(
+            {"model": "Header", "runs": label}
+            | {"log_mae": _errors(replace(profile, runs=[run]))["Header"]}
+            | {"from_calibration_alone": fmean(abs(math.log(ratio)) for ratio in ratios)}
+        )
+    return table
+
+
+def _errors(profile: Profile) -> dict[str, float]:
+    """Each model's MAE of ln(time), over five splits."""
+    fits = [fit_models([profile], seed).time_errors for seed in range(5)]
+    return {
+        str(rows[0]["model"]): fmean(float(str(row["log_mae"])) for row in rows)
+        for rows in zip(*fits, strict=True)
+    }
 
 
 def job_time(args: argparse.Namespace, work: Path) -> Table:

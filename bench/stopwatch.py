@@ -7,17 +7,18 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, cast
 
 from msgspec.structs import replace
 
 from facesieve.bench.timing_messages import Seen
 from facesieve.engine import medium, source
-from facesieve.engine.backend import Backend, Network
+from facesieve.engine.backend import Backend, Network, Sieve
 from facesieve.engine.finder import Finder
 from facesieve.engine.frame import Frame, Pixels
 from facesieve.engine.media.limits import check_size
 from facesieve.engine.opener import Opener, ends
+from facesieve.engine.passes import Size
 from facesieve.engine.pipeline.messages import Action, Page, Task
 from facesieve.engine.pipeline.reading import Reading
 from facesieve.engine.problems import EvidenceError
@@ -38,28 +39,40 @@ _CLIP_S, _CLIP_FRAMES = 0.3, 4  # a clip is decoded for at least this long, and 
 class _TimedBackend(Backend):
     def __init__(self, real: Backend, clock: Callable[[], float]) -> None:
         super().__init__()
-        self._real, self.clock = real, clock
+        self._real, self._clock = real, clock
         self.calls: list[tuple[float, float]] = []  # when each began and ended
         self.shapes: set[object] = set()
 
     def load(self, graph: Path) -> Network:
-        return _TimedNetwork(self._real.load(graph), self)
+        real = self._real.load(graph)
+        return (_TimedSieve if isinstance(real, Sieve) else _TimedNetwork)(real, self)
+
+    def timed(self, call: Callable[[], "Outputs"], shape: object) -> "Outputs":
+        began = self._clock()
+        outputs = call()
+        self.calls.append((began, self._clock()))
+        self.shapes.add(shape)
+        return outputs
 
 
 class _TimedNetwork(Network):
     def __init__(self, real: Network, backend: _TimedBackend) -> None:
-        self._real, self._backend = real, backend
+        self._real, self._timed = real, backend.timed
 
     def run(self, pixels: Pixels, recurring: bool = False) -> "Outputs":
-        backend = self._backend
-        began = backend.clock()
-        outputs = self._real.run(pixels, recurring)
-        backend.calls.append((began, backend.clock()))
-        backend.shapes.add((id(self), pixels.shape if recurring else None))
-        return outputs
+        shape = id(self), recurring and pixels.shape
+        return self._timed(lambda: self._real.run(pixels, recurring), shape)
 
     def close(self) -> None:
         self._real.close()
+
+
+class _TimedSieve(_TimedNetwork, Sieve):
+    def sift(
+        self, pixels: Pixels, size: Size, canvas: Size, threshold: float, smooth: bool = True
+    ) -> "Outputs":
+        real = cast(Sieve, self._real)
+        return self._timed(lambda: real.sift(pixels, size, canvas, threshold, smooth), id(self))
 
 
 class Stopwatch:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -185,6 +186,8 @@ class _Recorder:
             planned = canvases.pixels(*size) if canvases else []
             medians = np.median(repeats, axis=0).round(7).tolist()
             rows.append(Row(place, decoding_scale(settings, *size), planned, *medians))
+        for before, row in pairwise(rows):
+            row.same_input = bool(row.canvases) and row.canvases == before.canvases
         return rows
 
 

@@ -144,6 +144,8 @@ class Forecaster:
             loaded = [s for s in evidence.first_use_s if s < _BUILD_OVER_LOAD * load_s]
             load_s = fmean(loaded) if len(loaded) > 2 else load_s
             build_s = max(0.0, fmean(evidence.first_use_s) - load_s)
+            # Content earns passes that sizes do not tell of.
+            loads *= max(1.0, (len(evidence.first_use_s) + 2) / len(built))
         # The start-up time includes the first picture's.
         return max(loads - 2, 0) * load_s, len(uses.keys() - built) * build_s
 

@@ -49,6 +49,7 @@ class Row(msgspec.Struct):
     resize: Seconds = 0.0  # up to the first run of a network
     infer: Seconds = 0.0
     boxes: Seconds = 0.0  # decoding and suppression, and preparing any further pass
+    same_input: bool = False  # as the image before, so the engine had no shape to change
 
     @property
     def find(self) -> float:

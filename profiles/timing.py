@@ -43,11 +43,11 @@ class TimeModel(msgspec.Struct):
         return _dot(coefficients, _decode_terms(picture, scale, fps))
 
     def find_s(self, key: str, picture: Picture, scale: float, canvases: Sequence[int]) -> float:
-        """For one frame."""
-        return _dot(self.find[key], _find_terms(picture, scale, canvases))
+        """For one frame. Unless it is of a video, its shape is taken to be new."""
+        return _dot(self.find[key], _find_terms(picture, scale, canvases, picture.frames > 1))
 
     def row_s(self, key: str, picture: Picture, row: Row) -> float:
-        find_s = self.find_s(key, picture, row.scale, row.canvases)
+        find_s = _dot(self.find[key], _find_terms(picture, row.scale, row.canvases, row.same_input))
         return self.read_s(picture.size) + self.decode_s(picture, row.scale) + find_s
 
 
@@ -65,7 +65,9 @@ def fit_time_model(
             for name, pairs in families.items()
         },
         find={
-            key: _fit([(_find_terms(p, r.scale, r.canvases), r.find) for p, r in pairs])
+            key: _fit(
+                [(_find_terms(p, r.scale, r.canvases, r.same_input), r.find) for p, r in pairs]
+            )
             for key, pairs in finding.items()
         },
     )
@@ -106,13 +108,16 @@ def _decode_terms(picture: Picture, scale: float, fps: float) -> list[float]:
     return [1, picture.size / 1e6, stored, handed_on]
 
 
-def _find_terms(picture: Picture, scale: float, canvases: Sequence[int]) -> list[float]:
-    """The passes, their megapixels, those past the caches, and the megapixels to resize."""
+def _find_terms(
+    picture: Picture, scale: float, canvases: Sequence[int], same_input: bool
+) -> list[float]:
+    """The passes, their megapixels, those past the caches, those to resize, a change of shape."""
     inputs = [pixels / 1e6 for pixels in canvases]
     uncached = sum(
         size * math.log(size / _CACHED_MEGAPIXELS) for size in inputs if size > _CACHED_MEGAPIXELS
     )
-    return [max(1, len(inputs)), sum(inputs), uncached, _decoded_megapixels(picture, scale)]
+    resized = _decoded_megapixels(picture, scale)
+    return [max(1, len(inputs)), sum(inputs), uncached, resized, not same_input]
 
 
 def _decoded_megapixels(picture: Picture, scale: float) -> float:
