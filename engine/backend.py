@@ -44,7 +44,8 @@ class Sieve(Network):
     ) -> "Outputs":
         """`run` on one picture, resized to `size` (width, height) and padded to `canvas`.
 
-        Rows that score under `threshold` may be replaced by others that do.
+        Rows that score under `threshold` may be replaced by others that do, or left off the end
+        of a map.
         """
 
 

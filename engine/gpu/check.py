@@ -49,7 +49,7 @@ def _difference(found: Floats | None, right: Floats, are_scores: bool) -> float:
         return np.inf
     if are_scores:
         return float(np.abs(found - right).max())
-    return float(np.linalg.norm(found - right) / max(np.linalg.norm(right - right.mean()), 1e-6))
+    return float(np.sqrt(np.square(found - right).mean())) / max(float(right.std()), 1e-6)
 
 
 def _scores_if_rows_match(outputs: dict[str, Floats]) -> Floats:

@@ -43,9 +43,16 @@ class Tensor(msgspec.Struct, frozen=True, array_like=True):
         return np.frombuffer(self.data, np.float32).reshape(self.shape)
 
 
+class Best(msgspec.Struct, frozen=True, array_like=True):
+    """One picture's `top`, cut short after the first entry that fails in every head."""
+
+    entries: Tensor
+    counts: list[int]  # of each head's entries that may pass
+
+
 class Reply(msgspec.Struct, frozen=True, array_like=True):
     tensors: dict[str, Tensor] = {}
-    top: Tensor | None = None  # if given, the tensors are only shapes
+    top: Best | None = None  # if given, the tensors are only shapes
     error: str | None = None
     refused: bool = False  # the error is this picture's, and the GPU is well
 
@@ -54,9 +61,10 @@ class Reply(msgspec.Struct, frozen=True, array_like=True):
             raise (Refused if self.refused else RunError)(self.error)
         if self.top is None:
             return {name: tensor.array() for name, tensor in self.tensors.items()}
+        entries = self.top.entries.array()
         return {
-            f"head{index}": _restored(entries, self.tensors[f"head{index}"].shape)
-            for index, entries in enumerate(self.top.array())
+            f"head{index}": _restored(entries[index], count, self.tensors[f"head{index}"].shape)
+            for index, count in enumerate(self.top.counts)
         }
 
 
@@ -67,23 +75,30 @@ class Job:
     answer: Callable[[Reply], None] = lambda reply: None
 
 
-def best_rows(top: Floats, thresholds: list[float]) -> list[Tensor | None]:
-    """For each picture, the entries that may pass and one that does not; None if all may."""
-    floors = np.array(thresholds)[:, None, None] - SCORE_SLACK
-    counts = (top[..., SCORE] >= floors).sum(2).max(1).tolist()
+def best_rows(top: Floats, thresholds: list[float]) -> list[Best | None]:
+    """For each picture, the entries that may pass, or None if they overflow `top`."""
+    floors = np.array(thresholds, np.float32)[:, None, None] - SCORE_SLACK
+    passing = (top[..., SCORE] >= floors).sum(2).tolist()
     return [
-        Tensor.of(entries[:, : count + 1]) if count < TOP else None
-        for entries, count in zip(top, counts, strict=True)
+        Best(Tensor.of(entries[:, : max(counts) + 1]), counts) if max(counts) < TOP else None
+        for entries, counts in zip(top, passing, strict=True)
     ]
 
 
-def _restored(entries: Floats, shape: tuple[int, ...]) -> Floats:
-    """A head that decodes as the whole one would: the last entry, which fails, fills the gaps."""
+def _restored(entries: Floats, count: int, shape: tuple[int, ...]) -> Floats:
+    """A head that decodes as the whole one would: the best row that fails fills the gaps.
+
+    A map ends with its last passing row, since only its width places the rows.
+    """
+    values = entries[:, ROW : ROW + shape[-1]]
+    if len(shape) == 4 and not count:
+        return values[:1].reshape(1, 1, 1, -1)
+    places = entries[:count, INDEX].astype(np.intp)
+    if len(shape) == 4:
+        shape = (1, max(places.tolist()) // shape[2] + 1, *shape[2:])
     head = np.empty(shape, np.float32)
     rows = head.reshape(-1, shape[-1])
-    values = entries[:, ROW : ROW + shape[-1]]
     whole_row = f"V{rows.strides[0]}"  # copied in one step, not value by value
-    rows.view(whole_row).fill(values[-1].view(whole_row)[0])
-    real = entries[:, SCORE] >= 0
-    rows[entries[real, INDEX].astype(np.intp)] = values[real]
+    rows.view(whole_row).fill(values[count].view(whole_row)[0])
+    rows[places] = values[:count]
     return head

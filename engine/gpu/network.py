@@ -29,7 +29,9 @@ class GpuNetwork(Sieve):
         smooth: bool = True,
     ) -> dict[str, Floats]:
         (rows, columns), (width, height) = pixels.shape[:2], size
-        if self._device_resizes and max(columns / width, rows / height) <= MAX_DEVICE_REDUCTION:
+        reduction = max(columns / width, rows / height)
+        # The kernel is bilinear, as `resize_into` is for a mild reduction.
+        if self._device_resizes and width <= columns and reduction <= MAX_DEVICE_REDUCTION:
             request = Request(self._graph, (1, rows, columns, 3), size, canvas, float(threshold))
             self._link.pixels(request.shape)[0] = pixels
         else:

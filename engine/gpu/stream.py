@@ -11,7 +11,7 @@ from facesieve.engine.frame import Pixels
 from facesieve.engine.gpu import resizer
 from facesieve.engine.gpu.driver import Context, DeviceBuffer, PinnedBuffer, cuda
 from facesieve.engine.gpu.engines import Engine, Engines
-from facesieve.engine.gpu.jobs import Floats, Job, Reply, Request, Tensor, best_rows
+from facesieve.engine.gpu.jobs import Best, Floats, Job, Reply, Request, Tensor, best_rows
 from facesieve.engine.gpu.runtime import OutOfMemory, checked
 from facesieve.engine.gpu.shapes import Profile, profile_for
 
@@ -81,7 +81,7 @@ class Stream:
         self._upload(jobs, shape)
         checked(engine.context(self).execute_async_v3(self._stream.handle), "run an engine")
 
-        tops: list[Tensor | None] = [None] * len(jobs)
+        tops: list[Best | None] = [None] * len(jobs)
         thresholds = [job.request.threshold for job in jobs if job.request.threshold is not None]
         if len(thresholds) == shape[0] and "top" in placed:
             tops = best_rows(self._download({"top": placed.pop("top")})["top"], thresholds)
