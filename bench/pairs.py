@@ -93,6 +93,9 @@ def _cplfw(row: list[str]) -> _Entry | None:
 
 
 def _plain(row: list[str]) -> _Entry | None:
+    """Two photos and the label, with any notes after it; or the label, then the photos."""
+    if len(row) == 3 and row[0].casefold() in _LABELS:
+        row = [*row[1:], row[0]]
     if len(row) >= 3 and _names_photos(row) and row[2].casefold() in _LABELS:
         return row[0].replace("\\", "/"), row[1].replace("\\", "/"), _LABELS[row[2].casefold()]
     return None

@@ -59,7 +59,10 @@ def head(frame: Frame, face: Face, size: tuple[int, int]) -> Pixels:
 
 def _in_pixels(frame: Frame, points: Points) -> Points:
     height, width = frame.pixels.shape[:2]
-    return points.real * (width / frame.width) + 1j * points.imag * (height / frame.height)
+    scaled: Points = points.real * (width / frame.width) + 1j * points.imag * (
+        height / frame.height
+    )
+    return scaled
 
 
 def _warp(pixels: Pixels, gain: complex, shift: complex, size: tuple[int, int]) -> Pixels:

@@ -32,6 +32,7 @@ def write(tmp_path):
     ("above", "row", "encoding"),
     [
         ("", "{} {} {}\n", "utf-8"),
+        ("same,a,b\n", "{2},{0},{1}\n", "utf-8"),
         ("first,second,same\n", "{},{},{}\n", "utf-8-sig"),
         ("Case 12;;\r\n\r\nA;B;Same\r\n", "{};{};{}\r\n", "utf-16"),
         ("", "{}\t{}\t{}\tnote\n", "utf-8"),
