@@ -13,9 +13,10 @@ import pyewf
 import pytsk3
 
 from facesieve.engine.problems import EvidenceError
+from facesieve.engine.sources.ewf_chunks import SECTION_BYTES, Chunks
+from facesieve.engine.streams import window
 
 _FIRST_RAW_SEGMENT = re.compile(r"\.(0+[01]|aa+)$", re.IGNORECASE)
-_EWF_SECTION_BYTES = 76
 
 
 class Image(pytsk3.Img_Info):  # type: ignore[misc]
@@ -57,15 +58,26 @@ def open_ewf(stream: BinaryIO, path: str | None) -> Image:
                 is_whole = _is_last_ewf_segment(last)
         else:
             is_whole = _is_last_ewf_segment(stream)
-            handle.open_file_objects([stream])
+            # A view of its own, since libewf remembers its place and we read the stream too.
+            handle.open_file_objects([window(stream, 0, stream.seek(0, io.SEEK_END))])
     except OSError as error:
         raise EvidenceError(f"damaged E01 image: {_first_sentence(error)}") from error
 
+    segments = _Segments(stream, names[1:])
+    chunks = Chunks(segments.read_at, segments.starts, handle.get_chunk_size())
+
     def read_at(offset: int, count: int) -> bytes:
-        return bytes(handle.read_buffer_at_offset(count, offset))
+        try:
+            return chunks.read_at(offset, count)
+        except ValueError:
+            return bytes(handle.read_buffer_at_offset(count, offset))
+
+    def release() -> None:
+        segments.close()
+        handle.close()
 
     damage = None if is_whole else "the E01 image is cut short, or a later segment is missing"
-    return Image(read_at, handle.get_media_size(), handle.close, damage)
+    return Image(read_at, handle.get_media_size(), release, damage)
 
 
 def _ewf_segments(path: str) -> list[str]:
@@ -77,7 +89,7 @@ def _ewf_segments(path: str) -> list[str]:
 
 def _is_last_ewf_segment(stream: BinaryIO) -> bool:
     """The last section says "done", by name in version 1 and by number in version 2."""
-    stream.seek(max(stream.seek(0, io.SEEK_END) - _EWF_SECTION_BYTES, 0))
+    stream.seek(max(stream.seek(0, io.SEEK_END) - SECTION_BYTES, 0))
     end = stream.read()
     return end.startswith(b"done\0") or end.startswith(b"\x0f\0\0\0", 12)
 
@@ -117,7 +129,7 @@ class _Segments:
 
     def read_at(self, offset: int, count: int) -> bytes:
         pieces = []
-        while count > 0:
+        while count > 0 and offset < self.starts[-1]:
             number = bisect.bisect_right(self.starts, offset) - 1
             file = self._file(number)
             file.seek(offset - self.starts[number])

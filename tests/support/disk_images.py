@@ -62,9 +62,10 @@ def partitioned(image, volumes):
     return image
 
 
-def ewf(raw, target, segment_bytes=1 << 30):
-    run("ewfacquire", "-u", "-q", "-c", "none", "-S", segment_bytes, "-t", target, raw)
-    return target.with_suffix(".E01")
+def ewf(raw, target, segment_bytes=1 << 30, compression="none", format="encase6"):
+    options = ["-c", compression, "-f", format, "-S", segment_bytes]
+    run("ewfacquire", "-u", "-q", *options, "-t", target, raw)
+    return next(target.parent.glob(f"{target.name}.*01"))
 
 
 def listing(path):
