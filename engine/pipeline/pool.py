@@ -17,7 +17,7 @@ from facesieve.engine.pipeline.messages import Finding, Outcome, Reply, Setup, T
 from facesieve.engine.pipeline.process import Launch, Link, Process
 from facesieve.export.errors import RunError
 
-_BATCH_S, _BATCH_JOBS, _BATCH_BYTES = 0.2, 256, 16 << 20
+_BATCH_S, _BATCH_JOBS, _BATCH_BYTES = 0.35, 256, 16 << 20
 _WATCH_S = 0.2
 _START_TRIES, _START_S = 3, 30.0
 
@@ -221,7 +221,7 @@ class Pool:
                 for worker in (w for w in self._workers if w.jobs and not w.condemned):
                     worker.silent_s += _WATCH_S
                     # A file gets the whole limit when it is tried again, alone.
-                    patience = limits.stall_s if worker.alone else limits.stall_s / 4
+                    patience = limits.stall_s if worker.alone else max(1.0, limits.stall_s / 4)
                     if worker.silent_s > (patience if worker.ready else limits.stall_s + _START_S):
                         worker.condemned = f"timed out: no progress for {limits.stall_s:g} s"
                     elif memory.get(worker, 0) > limits.memory_bytes:

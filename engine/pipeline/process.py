@@ -9,13 +9,16 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import IO, Protocol
+from typing import IO, TYPE_CHECKING, Protocol
 
 import msgspec
 
 from facesieve.engine.pipeline import messages
 from facesieve.engine.pipeline.messages import Broken, Order, Reply
 from facesieve.engine.reports.terminal import printable
+
+if TYPE_CHECKING:
+    import psutil
 
 log = logging.getLogger("facesieve.worker")
 
@@ -57,6 +60,7 @@ class Process:
         self._on_reply, self._on_end = on_reply, on_end
         self._orders: SimpleQueue[Order | None] = SimpleQueue()
         self._process: subprocess.Popen[bytes] | None = None
+        self._watched: psutil.Process | None = None
         self._killed = False
         self._last_words = ""
         self._thread = _thread(self._run)
@@ -69,7 +73,8 @@ class Process:
 
         with suppress(psutil.Error):
             if self._process:
-                family = [psutil.Process(self._process.pid)]
+                self._watched = self._watched or psutil.Process(self._process.pid)
+                family = [self._watched]
                 if sys.platform == "win32":  # a virtual environment's python.exe is a launcher
                     family += family[0].children()
                 return sum(process.memory_info().rss for process in family)

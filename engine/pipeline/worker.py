@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_BEAT_S = 0.25
+_BEAT_S = 0.15
+_QUIET_S = 0.45  # the coordinator hears of progress at least about this often
 _HAND_BACK_S = 0.5  # waiting tasks go back once the main thread has been this long on one file
 _GROUP_BYTES, _GROUP_S = 32 << 20, 0.05  # opened before the coordinator is told
 _IDLE_S = 60  # then open containers are closed
@@ -47,7 +48,7 @@ class Worker:
         self._arrivals: SimpleQueue[None] = SimpleQueue()
         self._verdicts: SimpleQueue[Verdict] = SimpleQueue()
         self._detecting: Detecting | None = None
-        self._moved = False
+        self._moved, self._last_sent = False, 0.0
         self._file_began, self._loading_until = math.inf, 0.0
 
     def run(self) -> NoReturn:
@@ -137,10 +138,12 @@ class Worker:
         """Show progress only where there was some: silence is how a hang is noticed."""
         while True:
             time.sleep(_BEAT_S)
-            now, moved, self._moved = time.monotonic(), self._moved, False
+            now = time.monotonic()
             loading = now < self._loading_until
-            if moved or loading or self._findings or (self._detecting and self._detecting.busy):
-                self._flush()
+            if now - self._last_sent > _QUIET_S:
+                moved, self._moved = self._moved, False
+                if moved or loading or self._findings or (self._detecting and self._detecting.busy):
+                    self._flush()
             if not loading and now - self._file_began > _HAND_BACK_S:
                 self._hand_back()
 
@@ -168,6 +171,7 @@ class Worker:
     def _send(self, reply: Reply) -> None:
         with self._sending:
             messages.send(self._replies, reply)
+            self._last_sent = time.monotonic()
 
     def _start(self, loop: Callable[[], None]) -> None:
         def guarded() -> None:

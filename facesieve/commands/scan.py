@@ -72,9 +72,6 @@ def named_paths(args: argparse.Namespace) -> list[str]:
     return paths
 
 
-_paths = named_paths
-
-
 def _checked_case(args: argparse.Namespace, paths: list[str]) -> Path:
     """The case's path, once every output is known to be safe to write."""
     from facesieve.engine import outputs
