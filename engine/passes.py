@@ -1,6 +1,7 @@
 """The ways of showing one picture to a detector. Each gives boxes in that picture's pixels."""
 
 import math
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
@@ -14,7 +15,10 @@ from facesieve.kernels.nms import overlaps
 
 Size = tuple[int, int]  # width and height
 
-# Pictures under the usual size are padded to these sides, so that few shapes occur.
+# Each shape costs every worker an engine, so pictures are padded to few. One of the usual size
+# takes the next of these shares for its short side, which fit cameras and screens closely.
+_ASPECTS = (0.3, 0.5, 0.6, 0.7, 0.75, 0.85, 1.0)
+# Any other takes the next of these for each side.
 _LADDER = (64, 128, 192, 256, 384, 512, 640, 768, 1024, 1280)
 _CLOSER_SIDE = 128
 
@@ -35,8 +39,9 @@ def whole(
     """
     width, height = size[::-1] if turns % 2 else size
     padded = detector.canvas_size(width, height)
-    if usual_side and detector.pads and max(size) != usual_side:
-        padded = detector.canvas_size(_rung(width), _rung(height))
+    if usual_side and detector.pads:
+        rungs = [round(a * usual_side) for a in _ASPECTS] if max(size) == usual_side else _LADDER
+        padded = detector.canvas_size(_rung(width, rungs), _rung(height, rungs))
     shrink = (pixels.shape[1] / size[0], pixels.shape[0] / size[1])
     if isinstance(detector, Anchored) and detector.sieve and not turns:
         outputs = detector.sieve.sift(pixels, size, padded, threshold, usual_side is not None)
@@ -82,7 +87,7 @@ def pinwheel(detector: Detector, pixels: Pixels, short_side: int, threshold: flo
     Around a small hole they fill a square, whose side depends little on the picture's shape.
     """
     height, width = pixels.shape[:2]
-    side = 32 * math.ceil(short_side * (width + height) / min(width, height) / 32)
+    side = 64 * round(short_side * (width + height) / min(width, height) / 64 + 0.1)
     w = round(side * width / (width + height))
     h = side - w
     padded = detector.canvas_size(side, side)
@@ -114,5 +119,5 @@ def around(detector: Detector, pixels: Pixels, row: Detections, threshold: float
     return on_box
 
 
-def _rung(length: int) -> int:
-    return next((side for side in _LADDER if side >= length), length + -length % 256)
+def _rung(length: int, rungs: Sequence[int]) -> int:
+    return next((side for side in rungs if side >= length), length + -length % 256)

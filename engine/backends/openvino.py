@@ -55,7 +55,7 @@ class OpenVinoNetwork(Network):
             "NUM_STREAMS": 1,
             "INFERENCE_PRECISION_HINT": "f32",  # otherwise it picks bf16 where it can
             "ENABLE_CPU_PINNING": False,
-            "CPU_RUNTIME_CACHE_CAPACITY": 1000,  # kernels kept for shapes already seen
+            "CPU_RUNTIME_CACHE_CAPACITY": 20_000,  # kernels kept for shapes already seen
         }
         target = (
             digest(graph) if self._may_be_static else None,
