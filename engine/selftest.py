@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
+from statistics import fmean
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -29,17 +30,19 @@ Found = dict[str, Detections]  # by picture
 
 
 class Limit(NamedTuple):
-    least_iou: float
+    mean_iou: float
     most_score_change: float
+    least_iou: float = 0.6  # the least rounding can swap two boxes of one face that nearly tie
 
 
-LIMITS = {"fp32": Limit(0.9, 0.01), "fp16": Limit(0.8, 0.03), "int8": Limit(0.6, 0.2)}
+LIMITS = {"fp32": Limit(0.98, 0.01), "fp16": Limit(0.95, 0.03), "int8": Limit(0.85, 0.2)}
 
 
 class Picture(msgspec.Struct):
     faces: int
     reference_faces: int
     least_iou: float
+    mean_iou: float
     most_score_change: float
 
 
@@ -141,8 +144,10 @@ def _check(recipe: Recipe, found: Found, expected: Found, cause: str | None = No
         if picture.least_iou < limit.least_iou
         or picture.most_score_change > limit.most_score_change
     ]
+    if pictures and mean_iou(pictures) < limit.mean_iou:
+        wrong += [name for name, picture in pictures.items() if picture.mean_iou < limit.mean_iou]
     if wrong:
-        cause = f"differs from the reference on: {', '.join(wrong)}"
+        cause = f"differs from the reference on: {', '.join(dict.fromkeys(wrong))}"
     return Check(
         detector=recipe.card.name,
         backend=str(settings.backend),
@@ -160,7 +165,8 @@ def _check(recipe: Recipe, found: Found, expected: Found, cause: str | None = No
 
 def compare(found: Detections, expected: Detections, threshold: float) -> Picture:
     """Each face that passes the threshold on either side, against its closest on the other."""
-    ious, changes = [1.0], [0.0]
+    ious: list[float] = []
+    changes = [0.0]
     nothing = np.zeros((1, SCORE + 1), np.float32)
     for ours, others in ((found, expected), (expected, found)):
         faces, others = _passing(ours, threshold), np.concatenate([nothing, others])
@@ -168,7 +174,16 @@ def compare(found: Detections, expected: Detections, threshold: float) -> Pictur
         ious += shared.max(1).tolist()
         changes += np.abs(faces[:, SCORE] - others[shared.argmax(1), SCORE]).tolist()
     counts = (len(_passing(rows, threshold)) for rows in (found, expected))
-    return Picture(next(counts), next(counts), round(min(ious), 4), round(max(changes), 4))
+    measures = (min(ious, default=1), fmean(ious or [1]), max(changes))
+    return Picture(next(counts), next(counts), *(round(value, 4) for value in measures))
+
+
+def mean_iou(pictures: dict[str, Picture]) -> float:
+    """Over all their faces."""
+    weights = [picture.faces + picture.reference_faces for picture in pictures.values()]
+    return (
+        fmean([picture.mean_iou for picture in pictures.values()], weights) if any(weights) else 1
+    )
 
 
 def _passing(rows: Detections, threshold: float) -> Detections:

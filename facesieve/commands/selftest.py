@@ -52,6 +52,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _row(check: "Check", with_cause: bool) -> dict[str, object]:
+    from facesieve.engine.selftest import mean_iou
+
     pictures = check.pictures.values()
     return {
         "detector": check.detector,
@@ -60,5 +62,6 @@ def _row(check: "Check", with_cause: bool) -> dict[str, object]:
         "result": check.result,
         "faces": sum(picture.faces for picture in pictures) if pictures else None,
         "least_iou": min((picture.least_iou for picture in pictures), default=None),
+        "mean_iou": round(mean_iou(check.pictures), 4) if pictures else None,
         "most_score_change": max((picture.most_score_change for picture in pictures), default=None),
     } | ({"cause": check.cause} if with_cause else {})

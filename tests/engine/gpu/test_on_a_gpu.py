@@ -42,7 +42,7 @@ def test_a_scan_finds_what_the_cpu_finds(folder, data):
     for ours, right in zip(scan("tensorrt"), expected, strict=True):
         assert (ours.path, ours.status) == (right.path, right.status)
         outcome = selftest.compare(boxes(ours.faces), boxes(right.faces), 0.6)
-        assert outcome.least_iou > 0.7, ours.path
+        assert outcome.least_iou > 0.6, ours.path
         assert outcome.most_score_change < 0.03, ours.path
 
 
@@ -50,4 +50,4 @@ def test_an_array_runs_in_this_process(portrait):
     with Scanner("mtcnn", backend="tensorrt") as gpu, Scanner("mtcnn", precision="fp32") as cpu:
         outcome = selftest.compare(boxes(gpu.detect(portrait)), boxes(cpu.detect(portrait)), 0.7)
     assert outcome.faces == 1
-    assert outcome.least_iou > 0.8
+    assert outcome.least_iou > 0.6
