@@ -30,7 +30,9 @@ log = logging.getLogger("facesieve")
 
 _LEAST_IMAGES = 3
 _SLOW_S = 0.5  # a longer time is steady enough to be taken once
+_FIRST_DETECTOR_S = 6.0  # at least, so that there are enough images to fit models to
 _THROUGHPUT_S = 0.6
+_GRACE_S = 20.0  # past the budget, for throughput at the sizes that scans use
 _CALIBRATION_SIZES = ((1024, 768), (160, 120), (640, 480), (1280, 960), (160, 120), (1024, 768))
 
 
@@ -61,14 +63,15 @@ def run_sweep(sweep: Sweep) -> Profile:
         for done, sizes in enumerate(tqdm(sweep.detectors, "timing", leave=False, disable=None)):
             # Half of the time is left for throughput; the slowest size takes a third of the rest.
             share_s = (end - sweep.budget_s / 2 - time.monotonic()) / (len(sweep.detectors) - done)
-            some, budget_s = files, share_s / 3
+            some, budget_s = files, max(share_s / 3, 0 if done else _FIRST_DETECTOR_S)
             for settings in sizes:
                 profile.runs.append(recorder.run(settings, some, budget_s))
                 some, budget_s = some[: len(profile.runs[-1].rows)], math.inf
                 timed.append((profile.runs[-1], settings, some))
         timed.sort(key=lambda each: (each[1].resize is not None, -(each[1].resize or 0)))
         for run, settings, some in tqdm(timed, "throughput", leave=False, disable=None):
-            if time.monotonic() + 3 + 2 * len(some) * run.mean_s < end:
+            left_s = end - time.monotonic() + (0 if settings.resize else _GRACE_S)
+            if left_s > 3 + 2 * len(some) * run.mean_s:
                 run.images_per_s = recorder.throughput(settings, some, run.mean_s, sweep.workers)
         if missed := sum(run.images_per_s is None for run in profile.runs):
             log.warning("no time was left for the throughput of %d runs; raise --seconds", missed)

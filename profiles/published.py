@@ -31,8 +31,7 @@ def published_accuracy() -> PublishedAccuracy:
 
 def impv(baseline: float, other: float, higher_is_better: bool = False) -> float:
     """The paper's Impv: by how many percent `other` is better than `baseline`."""
-    change = 100 * (baseline - other) / baseline
-    return -change if higher_is_better else change
+    return 100 * (other - baseline if higher_is_better else baseline - other) / baseline
 
 
 def published_times(target: Target) -> dict[str, dict[int, float]]:

@@ -4,6 +4,7 @@ import argparse
 import json
 import logging
 import os
+import time
 from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -100,6 +101,7 @@ def _sweep(args: argparse.Namespace, target: "Target") -> "Sweep":
     from facesieve.profiles.published import PERCENTS
     from facesieve.profiles.target import apply_target
 
+    began = time.monotonic()
     check_range("workers", args.workers, Integral, 1, 1024)
     check_range("limit", args.limit, Integral, 1, 10**9)
     check_range("repeats", args.repeats, Integral, 1, 100)
@@ -127,7 +129,8 @@ def _sweep(args: argparse.Namespace, target: "Target") -> "Sweep":
             detectors.append([replace(asked, resize=s.resize, max_side=s.max_side) for s in sizes])
     if not detectors:
         raise ConfigError("no installed detector runs with these settings")
-    return Sweep(detectors, workers or usable_cores(), args.seconds, args.repeats, files, labels)
+    left_s = args.seconds - (time.monotonic() - began)  # exporting graphs counts
+    return Sweep(detectors, workers or usable_cores(), left_s, args.repeats, files, labels)
 
 
 def _dataset(folder: Path, limit: int | None) -> tuple[list[Path], list["Sample"]]:
