@@ -29,7 +29,7 @@ def draw_curves(axes: Axes, curves: Mapping[str, Sequence[Match]], title: str) -
     axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02))
     axes.set_title(title, parse_math=False)
     axes.grid(alpha=0.3)
-    for text in axes.legend(loc="lower left", fontsize="small").get_texts():
+    for text in axes.legend(loc="lower left", fontsize="small").get_texts() if curves else ():
         text.set_parse_math(False)
 
 

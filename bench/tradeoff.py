@@ -8,6 +8,7 @@ import json
 import logging
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -43,7 +44,7 @@ PAPERS_FASTEST_CPU = "i9-8950hk"
 _DIGITS = {"AP": 1, "mAP": 1, "F1": 3, "Recall": 3, "Seconds": 4, "Right count": 2, "Impv": 1}
 
 
-def run_sizes(names: Sequence[str], samples: Sequence[Sample], timed: int) -> Sizes:
+def run_sizes(names: Sequence[str], samples: Sequence[Sample], timed: int, scored: bool) -> Sizes:
     """Synthetic weights are timed on one image, and only when there is timing to do."""
     trials = {}
     for name in names:
@@ -54,32 +55,28 @@ def run_sizes(names: Sequence[str], samples: Sequence[Sample], timed: int) -> Si
             continue
         count = min(timed, 1) if synthetic else timed
         trials[name] = {
-            percent: run_trial(Settings(detector=name, resize=percent), samples, count)
+            percent: run_trial(Settings(detector=name, resize=percent), samples, count, scored)
             for percent in PERCENTS
         }
         log.warning("measured %s", name)
     return trials
 
 
-def size_rows(sizes: Sizes) -> Iterator[Row]:
+def accuracy_rows(sizes: Sizes) -> Iterator[Row]:
     for name, trials in sizes.items():
         full = _measures(trials[100])
-        for percent, trial in trials.items():
-            measures = _measures(trial)
-            label = trial.settings.precision if trial.accuracy else "synthetic weights"
-            row: Row = {"Detector": f"{name} ({label})", "Size %": percent, **measures}
-            for key in ("mAP", "F1", "Seconds"):
-                before, after = full[key], measures[key]
-                gain = (
-                    None if not before or after is None else impv(before, after, key != "Seconds")
-                )
-                row[f"Impv {key}"] = None if percent == 100 else gain
+        for percent, trial in trials.items() if trials[100].accuracy else ():
+            found = _measures(trial)
+            row: Row = {"Detector": f"{name} ({trial.label})", "Size %": percent}
+            row |= {key: found[key] for key in ("AP", "mAP", "F1")}
+            for key in ("mAP", "F1"):
+                before, after = full[key], found[key] or 0
+                row[f"Impv {key}"] = impv(before, after, True) if before and percent < 100 else None
             yield row
 
 
 def paper_rows(sizes: Sizes, dataset: str) -> Iterator[Row]:
-    paper, times = published_accuracy(), load_target(PAPERS_FASTEST_CPU).published
-    assert times is not None
+    paper = published_accuracy()
     for name, by_percent in paper.map_percent[dataset].items():
         for percent in PERCENTS:
             ours = _measures(sizes.get(name, {}).get(percent))
@@ -90,37 +87,49 @@ def paper_rows(sizes: Sizes, dataset: str) -> Iterator[Row]:
                 "Our mAP": ours["mAP"],
                 "Paper F1": paper.f1[dataset][name][percent],
                 "Our F1": ours["F1"],
-                "Paper Seconds": times.seconds_per_image[dataset][name].get(percent),
-                "Our Seconds": ours["Seconds"],
             }
 
 
-def haar_tables(samples: Sequence[Sample], timed: int) -> dict[str, list[Row]]:
-    def row(settings: Settings) -> Row:
-        trial = run_trial(settings, samples, timed)
-        assert trial.accuracy is not None
-        return {
-            "AP": trial.accuracy.ap,
-            "F1": trial.accuracy.f1,
-            "Recall": trial.accuracy.recall,
-            "False alarms": trial.accuracy.false_alarms,
-            "Right count": trial.right_counts,
-            "Seconds": trial.seconds,
-        }
-
-    def haar(**options: str | float) -> Row:
-        return row(Settings(detector="haar", single_pass=True, options=options))
-
-    return {
-        "cascades": [
-            *({"Detector": f"haar, {name}"} | haar(cascades=name) for name in (*CASCADES, "all")),
-            {"Detector": "mtcnn"} | row(Settings(detector="mtcnn", single_pass=True)),
-        ],
-        "scale-factor": [
-            {"Scale factor": factor} | haar(scale_factor=factor, neighbours=5, min_size=30)
-            for factor in SCALE_FACTORS
-        ],
+def seconds_rows(sizes: Sizes, dataset: str) -> Iterator[Row]:
+    """Ours on one core, and then the paper's on its fastest CPU."""
+    times: dict[str, Mapping[int, float | None]] = {
+        f"{name} ({trials[100].label})": {percent: t.seconds for percent, t in trials.items()}
+        for name, trials in sizes.items()
     }
+    published = load_target(PAPERS_FASTEST_CPU).published
+    for name, figures in published.seconds_per_image[dataset].items() if published else ():
+        times[f"{name} (the paper's)"] = figures
+    for name, seconds in times.items():
+        row: Row = {"Detector": name, **{f"Seconds {p}%": seconds.get(p) for p in PERCENTS}}
+        for percent in PERCENTS[1:]:
+            before, after = seconds[100], seconds.get(percent)
+            row[f"Impv {percent}%"] = impv(before, after) if before and after else None
+        yield row
+
+
+def haar_tables(samples: Sequence[Sample], timed: int, scored: bool) -> dict[str, list[Row]]:
+    def haar(**options: str | float) -> Settings:
+        return Settings(detector="haar", single_pass=True, options=options)
+
+    groups = {
+        "cascades": {f"haar, {name}": haar(cascades=name) for name in (*CASCADES, "all")}
+        | {"mtcnn": Settings(detector="mtcnn", single_pass=True)},
+        "scale-factor": {
+            f"scale_factor={factor}": haar(scale_factor=factor, neighbours=5, min_size=30)
+            for factor in SCALE_FACTORS
+        },
+    }
+    tables: dict[str, list[Row]] = defaultdict(list)
+    for table, group in groups.items():
+        for name, settings in group.items():
+            trial = run_trial(settings, samples, timed, scored)
+            if timed:
+                tables["haar-seconds"].append({"Setting": name, "Seconds": trial.seconds})
+            if found := trial.accuracy:
+                row: Row = {"Setting": name, "AP": found.ap, "F1": found.f1, "Recall": found.recall}
+                row |= {"False alarms": found.false_alarms, "Right count": trial.right_counts}
+                tables[table].append(row)
+    return tables
 
 
 def _measures(trial: Trial | None) -> dict[str, float | None]:
@@ -156,14 +165,15 @@ def draw(sizes: Sizes, folder: Path) -> None:
     for axes, percent in zip(curves.subplots(2, 2).flat, PERCENTS, strict=True):
         found = {name: trials[percent].matches for name, trials in sizes.items()}
         plots.draw_curves(axes, {k: v for k, v in found.items() if v}, f"{percent}%")
-    plots.save(curves, folder / "precision-recall.png")
+    if any(axes.lines for axes in curves.axes):
+        plots.save(curves, folder / "precision-recall.png")
 
     figure = Figure(figsize=(11, 5), layout="constrained")
     for axes, key in zip(figure.subplots(1, 2), ("mAP", "Seconds"), strict=True):
         for index, (name, trials) in enumerate(sizes.items()):
             values = [_measures(trials[percent])[key] for percent in PERCENTS]
             if None not in values:
-                label = name if trials[100].accuracy else f"{name} (synthetic weights)"
+                label = f"{name} ({trials[100].label})"
                 axes.plot(
                     PERCENTS, values, "o-" if index < 10 else "s--", c=f"C{index}", label=label
                 )
@@ -176,15 +186,19 @@ def draw(sizes: Sizes, folder: Path) -> None:
 
 def study(args: argparse.Namespace) -> dict[str, list[Row]]:
     samples = load_dataset(args.dataset, max_faces=4)
+    dataset = "ufdd" if samples[0].is_ufdd else "wider"
+    timed, scored = 0 if args.only == "accuracy" else args.timed, args.only != "seconds"
     tables = {}
-    if args.detectors:
-        sizes = run_sizes(args.detectors, samples, args.timed)
-        tables["sizes"] = list(size_rows(sizes))
-        tables["paper"] = list(paper_rows(sizes, "ufdd" if samples[0].is_ufdd else "wider"))
+    if sizes := run_sizes(args.detectors, samples, timed, scored):
+        if scored:
+            tables["accuracy"] = list(accuracy_rows(sizes))
+            tables["paper"] = list(paper_rows(sizes, dataset))
+        if timed:
+            tables["seconds"] = list(seconds_rows(sizes, dataset))
         if args.plots:
             draw(sizes, args.plots)
     if args.haar_images:
-        tables |= haar_tables(spread(samples, args.haar_images), args.timed)
+        tables |= haar_tables(spread(samples, args.haar_images), timed, scored)
     return tables
 
 
@@ -192,7 +206,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=str(__doc__).splitlines()[0])
     parser.add_argument("dataset", type=Path, help="of which the images with 1 to 4 faces are used")
     parser.add_argument("--detectors", nargs="*", default=DETECTORS, metavar="NAME")
-    parser.add_argument("--timed", type=int, default=12, help="images timed a line; 0 for none")
+    parser.add_argument("--timed", type=int, default=12, help="images timed for each figure")
+    parser.add_argument("--only", choices=("accuracy", "seconds"), help="leave out the other")
     parser.add_argument("--haar-images", type=int, default=60, help="0 leaves out the Haar tables")
     parser.add_argument("--plots", type=Path, metavar="DIR", help="draw the figures here")
     parser.add_argument("--page", type=Path, metavar="FILE", help="refill this page's tables")

@@ -15,29 +15,31 @@ from facesieve.engine.settings import Settings
 
 @dataclass(frozen=True)
 class Trial:
-    """Synthetic weights have seconds only."""
+    """What was not measured is None. Synthetic weights have seconds only."""
 
-    settings: Settings
+    label: str  # the precision, and whether the weights are synthetic
     seconds: float | None  # an image, from file to boxes, on one core
     matches: list[Match] | None = None
     accuracy: Accuracy | None = None
     right_counts: float | None = None  # the share of images with as many boxes as faces
 
 
-def run_trial(settings: Settings, samples: Sequence[Sample], timed: int) -> Trial:
-    """Accuracy on every sample, and seconds on `timed` of them."""
+def run_trial(settings: Settings, samples: Sequence[Sample], timed: int, scored: bool) -> Trial:
+    """Seconds on `timed` of the samples and, if `scored`, accuracy on all."""
     recipe, seconds = timing_recipe(settings), None
+    label = str(recipe.settings.precision)
+    label += ", synthetic weights" if recipe.model_sha256 == SYNTHETIC else ""
     if timed:
         finder, chosen = Finder(recipe), spread(samples, timed)
         passes = [seconds_each(lambda path: detect_file(finder, path), chosen) for _ in range(2)]
         seconds = passes[1]  # the first compiles
         finder.close()
-    if recipe.model_sha256 == SYNTHETIC:
-        return Trial(recipe.settings, seconds)
+    if recipe.model_sha256 == SYNTHETIC or not scored:
+        return Trial(label, seconds)
     found, settled = detect_dataset(samples, settings)
     matches, threshold = match_all(samples, found), settled.threshold or 0
     right = sum(int((match.scores >= threshold).sum()) == match.faces for match in matches)
-    return Trial(settled, seconds, matches, accuracy(matches, threshold), right / len(matches))
+    return Trial(label, seconds, matches, accuracy(matches, threshold), right / len(matches))
 
 
 def spread(samples: Sequence[Sample], count: int) -> Sequence[Sample]:

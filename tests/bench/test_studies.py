@@ -34,12 +34,16 @@ def test_the_study_sets_our_figures_beside_the_papers(tmp_path, portrait_file, c
     options = ["--detectors", "mtcnn", "yunet", "--timed", "1", "--plots", str(tmp_path), "--json"]
     assert tradeoff.main([str(tmp_path), *options]) == 0
     tables = json.loads(capsys.readouterr().out)
-    full, *_, quarter = tables["sizes"]  # and none of yunet, which is not installed
-    assert quarter["Impv Seconds"] == pytest.approx(
-        100 - 100 * quarter["Seconds"] / full["Seconds"]
-    )
+    assert len(tables["accuracy"]) == 4  # and none of yunet, which is not installed
+    ours, papers, *_ = tables["seconds"]
+    assert ours["Impv 25%"] == pytest.approx(100 - 100 * ours["Seconds 25%"] / ours["Seconds 100%"])
+    assert (papers["Seconds 100%"], papers["Impv 50%"]) == pytest.approx((0.2, 61))
     assert (tables["paper"][0]["Paper mAP"], tables["paper"][0]["Our mAP"]) == (56.1, 100)
-    assert [row["Scale factor"] for row in tables["scale-factor"]] == list(tradeoff.SCALE_FACTORS)
+    assert [len(tables[name]) for name in ("cascades", "scale-factor", "haar-seconds")] == [
+        7,
+        6,
+        13,
+    ]
     assert {path.name for path in tmp_path.glob("*.png")} == {
         "precision-recall.png",
         "tradeoff.png",
