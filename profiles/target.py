@@ -3,7 +3,7 @@
 import difflib
 import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 from msgspec.structs import replace
@@ -30,7 +30,7 @@ class Published(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Target(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     name: str = ""  # the file's stem
     title: str
-    kind: Literal["cpu", "gpu"]
+    kind: str  # cpu or gpu
     device: str | None = None  # words in the name that the hardware reports; None is any hardware
     specification: dict[str, int | float | str] = {}
     compute_capability: float | None = None
@@ -62,7 +62,11 @@ def load_target(name: str | None = None) -> Target:
         close = difflib.get_close_matches(key, target_names(), 1)
         hint = f"did you mean {close[0]}? " if close else ""
         raise ConfigError(f"no target {name!r}; {hint}the targets: {', '.join(target_names())}")
-    target = replace(read_yaml(path, Target), name=path.stem)
+    target = read_yaml(path, Target)
+    words = {key: getattr(target, key) for key in ("kind", "backend", "precision")}
+    target = replace(target, name=path.stem, **{k: w and w.lower() for k, w in words.items()})
+    if target.kind not in ("cpu", "gpu"):
+        raise ConfigError(f"{path}: kind must be cpu or gpu, not {target.kind!r}")
     try:
         Settings(backend=target.backend, precision=target.precision)
     except ConfigError as error:

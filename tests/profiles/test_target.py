@@ -43,6 +43,7 @@ def test_a_mistyped_target_gets_a_suggestion():
     ("text", "cause"),
     [
         ("title: [", "line"),
+        ("title: x\nkind: tpu", "cpu or gpu"),
         ("title: x\nkind: cpu\nthreds: 4", "threds"),
         ("title: x\nkind: cpu\nthreads: 0", "threads"),
         ("title: x\nkind: cpu\nbackend: cuda", "backend must be"),
@@ -83,3 +84,9 @@ def test_int8_is_asked_only_of_a_detector_that_has_it():
     target = load_target("i7-4790k")
     assert apply_target(target, Settings(detector="mtcnn"))[0].precision == "int8"
     assert apply_target(target, Settings(detector="haar"))[0].precision is None
+
+
+def test_letter_case_does_not_matter(tmp_path):
+    (tmp_path / "lab.yaml").write_text("title: x\nkind: GPU\nbackend: TensorRT\nprecision: FP16")
+    target = load_target(tmp_path / "lab.yaml")
+    assert (target.kind, target.backend, target.precision) == ("gpu", "tensorrt", "fp16")
