@@ -137,7 +137,7 @@ class Scanner:
         """
         if inputs.is_array(item):
             return self._detect_array(item)
-        records = self._submit(item, None, use_known=False).result()
+        records = self._submit([(None, item)], use_known=False)[0].result()
         if len(records) != 1 or (record := records[0]).status == "container":
             raise EvidenceError("this is a folder or a container; use `scan` for it")
         if record.status not in ("ok", "partial"):
@@ -161,7 +161,11 @@ class Scanner:
         The result has one record or, for a container, its members' and then its own. It is not
         written to the case.
         """
-        return self._submit(item, id, use_known=True)
+        return self._submit([(id, item)], use_known=True)[0]
+
+    def submit_many(self, pairs: Iterable[tuple[object, Item]]) -> list[Future[list[Record]]]:
+        """`submit` for each `(id, item)`. They go to the workers together, which costs less."""
+        return self._submit(pairs, use_known=True)
 
     async def adetect(self, item: Item) -> list[Face]:
         """`detect`, for asyncio."""
@@ -191,17 +195,22 @@ class Scanner:
                 yield from records
         self._session.check_open()  # a scan that `close` cut short must not look complete
 
-    def _submit(self, item: Item, id: object, use_known: bool) -> Future[list[Record]]:
+    def _submit(
+        self, pairs: Iterable[tuple[object, Item]], use_known: bool
+    ) -> list[Future[list[Record]]]:
         from facesieve.engine.pipeline.requests import Requests
 
-        _, item = inputs.id_and_item((id, item))
+        items = [
+            (inputs.entries(item, next(self._count) if id is None else id), id)
+            for id, item in map(inputs.id_and_item, pairs)
+        ]
         with self._lock:
             pool = self._session.pool()
             requests = self._requests = self._requests or Requests(pool)
-        entries = inputs.entries(item, next(self._count) if id is None else id)
-        future = requests.submit(entries, id, self._session.known if use_known else None)
-        future.add_done_callback(lambda _: self)  # a scanner that nobody holds would be closed
-        return future
+        futures = requests.submit(items, self._session.known if use_known else None)
+        for future in futures:
+            future.add_done_callback(lambda _: self)  # a scanner that nobody holds would be closed
+        return futures
 
     def _detect_array(self, array: Pixels) -> list[Face]:
         from facesieve.engine.finder import Finder

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterable
 from concurrent.futures import Future
+from functools import partial
 
 from facesieve.engine.known import KnownFiles
 from facesieve.engine.pipeline.ledger import Ledger
@@ -18,8 +19,9 @@ _BYTES_IN_FLIGHT = 256 << 20
 class _Request:
     tree: Traversal
 
-    def __init__(self, size: int) -> None:
-        self.size = size
+    def __init__(self, entries: list[Entry], id: object) -> None:
+        self.entries, self.id = entries, id
+        self.size = sum(len(entry.task.content or b"") for entry in entries if entry.task)
         self.records: list[Record] = []
         self.future: Future[list[Record]] = Future()
         self.future.set_running_or_notify_cancel()
@@ -37,35 +39,40 @@ class Requests:
         self._thread.start()
 
     def submit(
-        self, entries: Iterable[Entry], id: object, known: KnownFiles | None
-    ) -> Future[list[Record]]:
-        """Blocks while the workers have enough to go on with."""
-        pool, entries = self._pool, list(entries)
-        request = _Request(sum(len(entry.task.content or b"") for entry in entries if entry.task))
-        request.tree = Traversal(
-            pool, self._ledger, known, on_change=lambda: self._changed.setdefault(request)
-        )
+        self, items: Iterable[tuple[Iterable[Entry], object]], known: KnownFiles | None
+    ) -> list[Future[list[Record]]]:
+        """Each item is its entries and its id. Blocks while the workers have enough to do."""
+        pool = self._pool
+        requests = [_Request(list(entries), id) for entries, id in items]
         with pool.lock:
-            if (
-                threading.current_thread() is not self._thread
-            ):  # a callback must not wait for itself
+            if threading.current_thread() is not self._thread:  # no callback waits for itself
                 pool.lock.wait_for(lambda: pool.error or self._has_room())
             pool.check()
-            self._open.add(request)
-            self._bytes += request.size
-            for entry in entries:
-                request.tree.add(entry, id)
-            if not any(entry.task for entry in entries):
-                self._changed[request] = None
-                pool.lock.notify_all()
+            for request in requests:
+                self._admit(request, known)
             pool.dispatch()
-        return request.future
+        return [request.future for request in requests]
 
     def close(self) -> None:
         """After the pool has been closed."""
         if threading.current_thread() is not self._thread:
             self._thread.join()
         self._ledger.close()
+
+    def _admit(self, request: _Request, known: KnownFiles | None) -> None:
+        changed = partial(self._note_change, request)
+        request.tree = Traversal(self._pool, self._ledger, known, on_change=changed)
+        self._open.add(request)
+        self._bytes += request.size
+        entries, request.entries = request.entries, []
+        for entry in entries:
+            request.tree.add(entry, request.id)
+        if not any(entry.task for entry in entries):
+            changed()
+            self._pool.lock.notify_all()
+
+    def _note_change(self, request: _Request) -> None:
+        self._changed[request] = None
 
     def _has_room(self) -> bool:
         most = max(_LEAST_IN_FLIGHT, 2 * self._pool.appetite())

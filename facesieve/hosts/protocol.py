@@ -4,6 +4,7 @@ import codecs
 import io
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import count, islice
 from typing import IO, Any
 
 import msgspec
@@ -13,6 +14,7 @@ from facesieve.engine.record import Record, name_from_bytes
 PROTOCOL = 1
 MAX_LINE_BYTES = 256 << 20
 MAX_ID_CHARACTERS = 4096  # it is copied into every record
+_GROUP_LINES = 256
 
 Id = str | int | float | None
 
@@ -73,16 +75,24 @@ _decode = msgspec.json.Decoder(Request).decode
 _decode_id = msgspec.json.Decoder(_Identified).decode
 
 
-def read_requests(pipe: IO[bytes]) -> Iterator[tuple[int, Request | Reply]]:
-    """Each line's number, with its request or the reply that refuses it. Blank lines pass."""
-    for number, line in enumerate(iter(lambda: pipe.readline(MAX_LINE_BYTES + 1), b""), 1):
-        if len(line) > MAX_LINE_BYTES:
-            limit = f"the line is past the limit of {MAX_LINE_BYTES >> 20} MiB; send a path"
-            yield number, Reply(None, number, limit)
-            while line and not line.endswith(b"\n"):
-                line = pipe.readline(1 << 20)
-        elif (line := line.removeprefix(codecs.BOM_UTF8)) and not line.isspace():
-            yield number, _parse(line, number)
+def read_requests(pipe: io.BufferedReader) -> Iterator[list[tuple[int, Request | Reply]]]:
+    """The lines that have come so far: each one's number, and its request or a refusal."""
+    numbers = count(1)
+    while arrived := pipe.peek():
+        lines = islice(numbers, min(arrived.count(b"\n") or 1, _GROUP_LINES))
+        yield [(number, request) for number in lines if (request := _read(pipe, number))]
+
+
+def _read(pipe: io.BufferedReader, number: int) -> Request | Reply | None:
+    """None for a blank line."""
+    line = pipe.readline(MAX_LINE_BYTES + 1)
+    if len(line) > MAX_LINE_BYTES:
+        while line and not line.endswith(b"\n"):
+            line = pipe.readline(1 << 20)
+        limit = f"the line is past the limit of {MAX_LINE_BYTES >> 20} MiB; send a path"
+        return Reply(None, number, limit)
+    line = line.removeprefix(codecs.BOM_UTF8)
+    return _parse(line, number) if line and not line.isspace() else None
 
 
 def _parse(line: bytes, number: int) -> Request | Reply:

@@ -34,13 +34,11 @@ class ScanBatches:
             )
         items = list(batch[column])
         names = list(batch["path"]) if "path" in batch else [None] * len(items)
-        futures = [
-            None if item is None else self._scanner.submit(_item(item, name))
-            for item, name in zip(items, names, strict=True)
-        ]
+        given = [(_item(item, name), name) for item, name in zip(items, names, strict=True)]
+        futures = iter(self._scanner.submit_many((None, v) for v, _ in given if v is not None))
         rows = [
-            future.result() if future else [Record(str(name), "failed", "the value is missing")]
-            for future, name in zip(futures, names, strict=True)
+            [Record(str(name), "failed", "no value")] if item is None else next(futures).result()
+            for item, name in given
         ]
         return dict(batch) | {
             "scan_status": np.array([_status(records) for records in rows], object),
@@ -61,6 +59,6 @@ def _status(records: list[Record]) -> str:
 def _assigned_cores() -> int:
     import ray
 
-    context = ray.get_runtime_context() if ray.is_initialized() else None
-    is_actor = context and context.get_actor_id()
-    return max(1, int(context.get_assigned_resources().get("CPU", 1))) if is_actor else 1
+    if not (ray.is_initialized() and ray.get_runtime_context().get_actor_id()):
+        return 1
+    return max(1, int(ray.get_runtime_context().get_assigned_resources().get("CPU", 1)))

@@ -3,13 +3,14 @@
 import threading
 from concurrent.futures import Future
 from functools import partial
+from io import BufferedReader
 from typing import IO
 
 import msgspec
 
 from facesieve.engine import medium
 from facesieve.engine.record import Record, readable
-from facesieve.export.errors import ConfigError, RunError
+from facesieve.export.errors import RunError
 from facesieve.hosts.protocol import PROTOCOL, Greeting, Reply, Request, read_requests
 from facesieve.scanner import Scanner
 
@@ -17,7 +18,7 @@ from facesieve.scanner import Scanner
 _UNREAD_BYTES = 64 << 20
 
 
-def serve(scanner: Scanner, requests: IO[bytes], replies: IO[bytes]) -> None:
+def serve(scanner: Scanner, requests: BufferedReader, replies: IO[bytes]) -> None:
     """Until the requests end and all are answered. Raises RunError if the engine stops."""
     replies.write(msgspec.json.encode(Greeting(PROTOCOL, scanner.manifest)) + b"\n")
     replies.flush()
@@ -36,18 +37,15 @@ class _Server:
         self._reading = True
         self._failure: BaseException | None = None
 
-    def read(self, pipe: IO[bytes]) -> None:
+    def read(self, pipe: BufferedReader) -> None:
         try:
-            for line, request in read_requests(pipe):
+            for group in read_requests(pipe):
                 with self._lock:
                     self._has_room.wait_for(lambda: len(self._unwritten) < _UNREAD_BYTES)
                     if self._failure:
                         return
-                    self._unanswered += 1
-                if isinstance(request, Reply):
-                    self._answer(request)
-                else:
-                    self._start(request, line)
+                    self._unanswered += len(group)
+                self._start(group)
         except Exception as error:
             self._failure = error
         finally:
@@ -73,29 +71,34 @@ class _Server:
             self._has_room.notify()
         return lines
 
-    def _start(self, request: Request, line: int) -> None:
-        reply = Reply(request.id, line)
+    def _start(self, group: list[tuple[int, Request | Reply]]) -> None:
+        scans = []
+        for line, request in group:
+            if isinstance(request, Reply):
+                self._answer(request)
+            elif request.head is not None:
+                self._answer(Reply(request.id, line, format=medium.sniff(request.head)))
+            else:
+                scans.append((Reply(request.id, line), request))
         try:
-            if request.head is None:
-                future = self._scanner.submit(request.item(), request.id)
-                future.add_done_callback(partial(self._finish, reply))
-                return
-            reply.format = medium.sniff(request.head)
+            futures = self._scanner.submit_many((r.id, request.item()) for r, request in scans)
         except Exception as error:
-            self._fail(reply, error)
-        self._answer(reply)
+            for reply, _ in scans:
+                self._fail(reply, error)
+            return
+        for (reply, _), future in zip(scans, futures, strict=True):
+            future.add_done_callback(partial(self._finish, reply))
 
     def _finish(self, reply: Reply, future: Future[list[Record]]) -> None:
         if error := future.exception():
             self._fail(reply, error)
         else:
             reply.records = future.result()
-        self._answer(reply)
+            self._answer(reply)
 
     def _fail(self, reply: Reply, error: BaseException) -> None:
-        reply.error = readable(str(error)) or repr(error)
-        if not isinstance(error, ConfigError):
-            self._failure = error
+        self._failure, reply.error = error, readable(str(error)) or repr(error)
+        self._answer(reply)
 
     def _answer(self, reply: Reply) -> None:
         line = msgspec.json.encode(reply)

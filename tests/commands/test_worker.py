@@ -41,6 +41,14 @@ def converse(lines, status=0):
     return greeting, sorted(replies, key=lambda reply: reply["line"])
 
 
+def read(text):
+    return [
+        each
+        for some in protocol.read_requests(io.BufferedReader(io.BytesIO(text)))
+        for each in some
+    ]
+
+
 def test_replies_hold_the_records_of_a_scan(faulty, tmp_path):
     files = {"a.jpg": picture(1), "é\n.txt": b"text", "z.zip": zipped({"b.jpg": picture(22)})}
     if os.name != "posix":
@@ -96,7 +104,7 @@ def test_every_request_has_one_reply_whatever_befalls_the_others(faulty):
     ],
 )
 def test_a_malformed_request_is_refused_with_its_id(text, id, cause):
-    [(number, reply)] = protocol.read_requests(io.BytesIO(text))
+    [(number, reply)] = read(text)
     assert (number, reply.line, reply.id, reply.records) == (1, 1, id, [])
     assert cause in reply.error
 
@@ -104,7 +112,7 @@ def test_a_malformed_request_is_refused_with_its_id(text, id, cause):
 def test_marks_blank_lines_and_overlong_lines_lose_no_request(monkeypatch):
     monkeypatch.setattr(protocol, "MAX_LINE_BYTES", 100)
     text = b'\xef\xbb\xbf{"path": "a"}\r\n\r\n' + b"x" * 3_000_000 + b'\n{"path": "b"}'
-    (_, first), (_, refusal), (number, last) = protocol.read_requests(io.BytesIO(text))
+    (_, first), (_, refusal), (number, last) = read(text)
     assert (first.path, refusal.line, number, last.path) == ("a", 3, 4, "b")
     assert "limit" in refusal.error
 

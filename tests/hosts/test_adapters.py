@@ -119,7 +119,12 @@ def autopsy_classes(tmp_path_factory):
 
 
 def run_autopsy(classes, module, evidence, temporary):
-    folders = {"CLASSPATH": classes, "MODULE": module, "EVIDENCE": evidence, "TEMPORARY": temporary}
+    folders = {
+        "JYTHONPATH": classes,
+        "MODULE": module,
+        "EVIDENCE": evidence,
+        "TEMPORARY": temporary,
+    }
     environment = os.environ | {name: str(path) for name, path in folders.items()}
     command = ["jython", "-B", STAND_INS / "autopsy.py"]
     done = subprocess.run(
