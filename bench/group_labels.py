@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,7 +68,9 @@ def load_labelled(
         for column in needed:
             text = " ".join(row[column_key(column)].split()) or BLANK
             text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-            values[column] = spellings.setdefault((column, text.casefold()), text)
+            values[column] = spellings.setdefault(
+                (column, normalize("NFKC", text).casefold()), text
+            )
         if box is not None and sample.ignored[box]:
             continue
         if faces.setdefault((sample.name, box), values) != values:
