@@ -14,9 +14,10 @@ from urllib.parse import urlsplit
 from facesieve.export.errors import ConfigError
 
 _ANSWER_S = 10
-# Read as Ray is imported. Without the second, Ray aims a socket at a public DNS server to learn
-# this machine's address, which the cluster already knows.
-_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+_QUIET = {  # Ray reads these as it is imported
+    "RAY_ENABLE_AUTO_CONNECT": "0",  # or a call after shutdown would start a cluster
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or it aims a socket at a public DNS server
+}
 
 _lock = threading.Lock()
 _users = 0  # of a connection that we made

@@ -62,8 +62,8 @@ class ClusterPool(Pool):
     def _survey(self) -> None:
         last_staffed = time.monotonic()
         while True:
-            free = available_resources_per_node()
-            for node in ray.nodes():
+            free = available_resources_per_node()  # type: ignore[no-untyped-call]
+            for node in ray.nodes():  # type: ignore[no-untyped-call]
                 if node["Alive"] and node["NodeID"] not in self._relays:
                     self._enlist(node, free.get(node["NodeID"], {}))
             if self._relays:

@@ -93,6 +93,8 @@ class Relay:
     def close(self) -> None:
         self._closed = True
         self._orders.put((-1, None))  # wakes the sender
+        if not ray.is_initialized():  # the host has left the cluster, and the agent has gone
+            return
         with suppress(ray.exceptions.RayError):
             ray.get(self.agent.close.remote(), timeout=_CLOSE_S if self._sender.ident else 0)
         ray.kill(self.agent)
@@ -104,7 +106,8 @@ class Relay:
             while (orders := list(drained(self._orders))) and not self._closed:
                 ray.get(self.agent.deliver.remote(msgspec.msgpack.encode(orders)))
         except ray.exceptions.RayError:
-            ray.kill(self.agent)  # orders are missing, so `run` must end too
+            if not self._closed and ray.is_initialized():
+                ray.kill(self.agent)  # orders are missing, so `run` must end too
 
     def _unshared(self, reply: Reply) -> Broken | None:
         """A file that only this node cannot read is not bad evidence, and must stop the run."""

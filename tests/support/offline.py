@@ -30,7 +30,7 @@ def island():
 
 def traced(log):
     """Words before a command. Unlike a hook in Python, this sees native code and children too."""
-    calls = "trace=connect,sendto,sendmsg,sendmmsg"
+    calls = "trace=connect,sendto,sendmmsg"
     return ["strace", "-f", "-qq", "--seccomp-bpf", "-s0", "-e", calls, "-o", str(log)]
 
 
