@@ -59,7 +59,7 @@ class Forecaster:
         built_s, unbuilt_s = self._engines(settings, canvases)
         fixed = overheads.startup_s + overheads.per_file_s * evidence.files + built_s
         if not work:
-            return Forecast(fixed, fixed, fixed)
+            return Forecast(fixed, fixed * (1 - _UNTRIED_ERROR), fixed * (1 + _UNTRIED_ERROR))
 
         # A file is one worker's, so the job ends with some of them idle.
         longest = float(costs.max())

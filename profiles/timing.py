@@ -4,6 +4,8 @@ Coefficients are never negative, so the model stays sane far outside what it was
 """
 
 import math
+import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -81,12 +83,11 @@ def family(picture: Picture) -> str:
 
 
 def detector_key(settings: Settings) -> str:
-    """Settled settings with one key cost alike for each pixel of input."""
+    """Settled settings with one key cost alike. A card's file counts as its name."""
     engines = "any shape" if settings.max_side is None else "fixed shapes"
     options = (f"{name}={value}" for name, value in sorted(settings.options.items()))
-    return ", ".join(
-        map(str, (settings.detector, settings.backend, settings.precision, engines, *options))
-    )
+    name = re.sub(r"(?i)\.ya?ml$", "", os.path.basename(str(settings.detector))).lower()
+    return ", ".join(map(str, (name, settings.backend, settings.precision, engines, *options)))
 
 
 def frames_scanned(picture: Picture, fps: float = DEFAULT_FPS) -> float:

@@ -122,7 +122,7 @@ def _check(
         checks = verdict.confirmed(checks, rerun)
     is_baseline = not (other or stored) and verdict.outcome_of(checks) == "passed"
     if other or stored:
-        earlier = [e.latency for e in history.since_baseline() if e.outcome != "noisy"]
+        earlier = [e.latency for e in history.since_baseline() if e.outcome == "passed"]
         checks.append(verdict.drift([*earlier, current]))
     outcome = verdict.outcome_of(checks)
     history.add(Entry(label=args.label, is_baseline=is_baseline, outcome=outcome, latency=current))

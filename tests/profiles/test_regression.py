@@ -54,3 +54,9 @@ def test_the_header_model_holds_far_outside_what_it_saw():
 )
 def test_frames_scanned(frames, duration_s, fps, expected):
     assert frames_scanned(Picture("mp4", 1, 8, 8, False, frames, duration_s), fps) == expected
+
+
+def test_a_cards_file_is_known_by_the_name_that_a_profile_stores():
+    assert detector_key(settled(detector="/lab/Own-2.5g.yaml")) == detector_key(
+        settled(detector="own-2.5g")
+    )
