@@ -35,7 +35,8 @@ def network(checkpoint: Checkpoint) -> Graph:
 
 def _trunk(net: Layers) -> list[str]:
     x = net.conv(net.graph.input, "layer1.0", 64, 7, stride=2, bias=False, bn="layer1.1", relu=True)
-    x, maps = ssd.max_pool(net, x), []
+    x = ssd.max_pool(net, x)
+    maps: list[str] = []
     for name, blocks, width in _STAGES:
         for block in range(blocks):
             x = _bottleneck(net, x, f"{name}.{block}", width, 2 if maps and not block else 1)

@@ -148,7 +148,8 @@ def _decoded_heads(card: Card, graph: Graph, declared: list[int]) -> list[str]:
         raise ConfigError(f"{card.name}: `outputs.landmarks` goes with ten `rows.landmarks`")
     results = trial.run_trial(graph, card, declared)
     names = {tensor: name for name, tensor in graph.outputs.items()}
-    parts, tables = [], []
+    parts: list[str] = []
+    tables = []
     for x, columns in zip(tensors, wanted, strict=True):
         values = results[0][x]
         rows, shape = x, list(values.shape)
