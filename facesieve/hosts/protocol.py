@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import json
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count, islice
@@ -32,13 +33,10 @@ class Reply(msgspec.Struct):
     format: str | msgspec.UnsetType | None = msgspec.UNSET  # answers `head`
 
 
-class _Identified(msgspec.Struct):
-    id: Id = None
-
-
-class Request(_Identified, forbid_unknown_fields=True):
+class Request(msgspec.Struct, forbid_unknown_fields=True):
     """JSON carries each `bytes` field as base64."""
 
+    id: Id = None
     path: str | None = None
     path_base64: bytes | None = None
     base64: bytes | None = None
@@ -72,7 +70,6 @@ def named(content: bytes, name: str | None) -> bytes | IO[bytes]:
 
 
 _decode = msgspec.json.Decoder(Request).decode
-_decode_id = msgspec.json.Decoder(_Identified).decode
 
 
 def read_requests(pipe: io.BufferedReader) -> Iterator[list[tuple[int, Request | Reply]]]:
@@ -102,6 +99,8 @@ def _parse(line: bytes, number: int) -> Request | Reply:
         is_wide = b"\0" in line[:4]
         cause = "requests must be UTF-8" if is_wide or isinstance(error, UnicodeError) else error
         refusal = Reply(None, number, f"malformed request: {cause}"[:500])
-    with suppress(ValueError, msgspec.DecodeError, RecursionError):
-        refusal.id = _decode_id(line).id
+    # The standard parser takes more, such as the half surrogate pair of an odd file name.
+    with suppress(ValueError, TypeError, KeyError, msgspec.DecodeError, RecursionError):
+        id = json.loads(line.decode(errors="replace"))["id"]
+        refusal.id = msgspec.json.decode(msgspec.json.encode(id), type=Id)
     return refusal

@@ -61,4 +61,5 @@ def _assigned_cores() -> int:
 
     if not (ray.is_initialized() and ray.get_runtime_context().get_actor_id()):
         return 1
-    return max(1, int(ray.get_runtime_context().get_assigned_resources().get("CPU", 1)))
+    assigned = ray.get_runtime_context().get_assigned_resources()  # type: ignore[no-untyped-call]
+    return max(1, int(assigned.get("CPU", 1)))

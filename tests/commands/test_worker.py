@@ -99,6 +99,8 @@ def test_every_request_has_one_reply_whatever_befalls_the_others(faulty):
         (b'{"id": 1, "path": "a", "protocol": 2}', 1, "protocol 1, not 2"),
         (b'{"id": 1, "path": "caf\xe9"}', 1, "UTF-8"),
         ('{"id": 1, "path": "a"}'.encode("utf-16"), None, "UTF-8"),
+        (rb'{"id": 1, "path": "caf\udce9"}', 1, "surrogate"),
+        (rb'{"id": "\udce9", "path": "a"}', None, "surrogate"),
         (b'{"id": [1], "path": "a"}', None, "$.id"),
         pytest.param(b'{"x": ' + b"[" * 100_000, None, "unknown field", id="deep"),
     ],
