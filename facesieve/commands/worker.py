@@ -17,7 +17,7 @@ def run(args: argparse.Namespace) -> int:
     from facesieve.scanner import Scanner
 
     # Never closed: a thread may be blocked on either when the process ends.
-    requests = io.BufferedReader(io.FileIO(os.dup(0)), 1 << 18)
+    requests: io.BufferedReader = io.BufferedReader(io.FileIO(os.dup(0)), 1 << 18)
     replies = open(os.dup(1), "wb")  # noqa: SIM115
     os.dup2(2, 1)  # what a library prints must not pass for a reply
     end_with_host(replies.fileno())
