@@ -50,7 +50,7 @@ def draw_rocs(axes: Any, curves: Mapping[str, tuple[Scores, Scores]]) -> None:
     axes.set(xscale="log", xlim=(least, 1), ylim=(0, 1.01))
     axes.set(xlabel="false-accept rate", ylabel="true-positive rate")
     axes.grid(alpha=0.3)
-    axes.legend(fontsize="small")
+    axes.legend(fontsize="small", loc="lower right")
 
 
 def plot_verification(study: "Study", path: str) -> None:
