@@ -87,7 +87,7 @@ def job_time(args: argparse.Namespace, work: Path) -> Table:
         (mixed / f"{number}.dat").write_bytes(os.urandom(int(200 * 1.0025**number)))
     for number, size in enumerate([(1280, 720), (640, 360), (640, 480), (1920, 1080)]):
         scenes.write_clip(mixed / f"clip-{number}.mp4", size, 300, number)
-    table = []
+    table: Table = []
     for folder in (work / "camera", work / "thumbnails", mixed, args.data / "wider-few"):
         estimate, took = _estimate(folder, options)
         actual = timed_scan([folder], options)
@@ -96,7 +96,7 @@ def job_time(args: argparse.Namespace, work: Path) -> Table:
             | {key: estimate[key] for key in ("files", "seconds_low", "seconds_high", "seconds")}
             | {"scan_s": actual, "error_%": 100 * (estimate["seconds"] / actual - 1)}
         )
-    table[0]["folder"] += " (with the calibration)"
+    table[0]["folder"] = "camera (with the calibration)"
     return table
 
 
