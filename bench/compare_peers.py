@@ -12,6 +12,7 @@ import argparse
 import itertools
 import statistics
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,6 +70,7 @@ class Match:
 
     def rows(self, rounds: int, with_script: bool) -> list[dict[str, object]]:
         contest, files = self.contest, self._copies()
+        modes: dict[str, tuple[Sequence[object], float]]
         modes = {"default": (["--max-side", 8192] if self.is_mtcnn else [], contest.default_target)}
         if contest.single_pass_target:
             single = ["--resize", 100] if self.is_mtcnn else ["--single-pass"]

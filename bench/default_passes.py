@@ -35,7 +35,7 @@ def kept_shares(finder: Finder, samples: Sequence[Sample]) -> dict[str, float]:
         rows = as_boxes(finder.find(Frame(pixels, pixels.shape[1], pixels.shape[0])))
         return [bool(max(row, default=0) >= LEAST_IOU) for row in overlaps(boxes, rows, False)]
 
-    outcomes = defaultdict(list)
+    outcomes: dict[str, list[bool]] = defaultdict(list)
     for sample in samples:
         pixels, boxes = read_picture(sample.path).pixels, sample.boxes[~sample.ignored]
         boxes = boxes[

@@ -29,7 +29,7 @@ def take_pixels(graph: Graph, spec: Input, exact_border: bool = True) -> None:
     Folding the mean into a padded convolution makes its border black instead of grey. Without
     `exact_border` that is accepted, so that the convolution can read the bytes as they are.
     """
-    mean, scale = (np.broadcast_to(np.float32(value), 3) for value in (spec.mean, spec.scale))
+    mean, scale = (np.full(3, value, np.float32) for value in (spec.mean, spec.scale))
     order = [2, 1, 0] if spec.channels == "bgr" else [0, 1, 2]
     old, first = graph.input, graph.consumers(graph.input)
     graph.input, graph.input_type = "pixels", TensorProto.UINT8

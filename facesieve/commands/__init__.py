@@ -1,1 +1,1 @@
-"""One command a file. Each has `add_arguments(parser)` and `run(args)`, which returns the status."""
+"""One command a file, with `add_arguments(parser)` and `run(args)`, which gives the status."""
