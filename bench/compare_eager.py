@@ -52,7 +52,8 @@ def compare(
     our_ap = their_ap = met = None
     if not synthetic:
         our_ap = evaluate(samples, detect_dataset(samples, settings)[0], threshold).ap
-        found = [peer.detect_file(sample.path, SCORE_FLOOR) for sample in samples]
+        floor = max(SCORE_FLOOR, recipe.card.floor)
+        found = [peer.detect_file(sample.path, floor) for sample in samples]
         their_ap = evaluate(samples, found, threshold).ap
         if settings.detector in SMALL:
             met = theirs / ours >= LEAST_RATIO and their_ap - our_ap <= MOST_AP_LOSS

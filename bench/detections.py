@@ -34,6 +34,7 @@ def detect_dataset(
         raise ConfigError(f"workers must be at least 1, not {workers}")
     workers = workers or usable_cores()
     recipe = prepare(settings)
+    floor = max(floor, recipe.card.floor)
     lowered = replace(recipe.settings, threshold=min(floor, recipe.settings.threshold or 0))
     local = threading.local()
     with replace(recipe, settings=lowered).hosted(workers) as hosted:

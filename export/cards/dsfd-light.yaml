@@ -17,5 +17,6 @@ anchors:
   score: softmax-logits
   aspect: 1.5
 threshold: 0.5
+floor: 0.16
 nms: 0.3
 smallest_face: 22

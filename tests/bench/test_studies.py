@@ -61,12 +61,12 @@ def test_the_eager_peer_finds_the_same_boxes(models, portrait, tmp_path, name):
     path = tmp_path / "a.png"
     Image.fromarray(portrait[:576:2, ::2]).save(path)  # needs no padding, and no resizing
     settings = Settings(
-        detector=name, single_pass=True, resize=100, precision="fp32", threshold=0.1
+        detector=name, single_pass=True, resize=100, precision="fp32", threshold=0.2
     )
     ours = detect_file(Finder(prepare(settings)), path)
     card = load_card(name)
     assert len(ours)
-    theirs = EagerDetector(card, find_weights(card), 640).detect_file(path, 0.1)
+    theirs = EagerDetector(card, find_weights(card), 640).detect_file(path, 0.2)
     np.testing.assert_allclose(ours, theirs, atol=0.02)
 
 
