@@ -51,7 +51,7 @@ def peer(card: Card, threads: int) -> Embed:
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
     name, spec = session.get_inputs()[0].name, card.input
-    mean, scale = np.float32(spec.mean), np.float32(spec.scale)
+    mean, scale = np.array(spec.mean, np.float32), np.array(spec.scale, np.float32)
 
     def embed(crops: Sequence[Pixels]) -> Vectors:
         ordered = (crop[..., ::-1] if spec.channels == "bgr" else crop for crop in crops)

@@ -49,7 +49,7 @@ def train_cifar_net(patches: Pixels, is_face: NDArray[np.bool_], steps: int) -> 
 
     def score(patches: Pixels) -> Scores:
         with torch.inference_mode():
-            batches = _tensor(shrunk(patches, 32)).split(BATCH)
+            batches = torch.split(_tensor(shrunk(patches, 32)), BATCH)
             return torch.cat([net(batch)[:, 0] for batch in batches]).numpy()
 
     return score

@@ -8,9 +8,9 @@ weights:
 importer: onnx_folded
 input: {size: [112, 112], batch: 8}
 decision:  # from `facesieve verify --calibrate lfw`
-  threshold: 0.3097
+  threshold: 0.3121
   source: measured on 120 LFW pairs of one person and 69,087 of two; people who look alike match far more often
   false_match_rate: 0.001
-  false_non_match_rate: 0
+  false_non_match_rate: 0.0083
   smallest_face: 42
   largest_yaw: 40
