@@ -19,7 +19,7 @@ SMALL_SIDE = 192  # a picture whose short side is less is enlarged towards this
 MAX_ENLARGEMENT = 4
 STRIP_ASPECT = 2  # a longer picture keeps the short side of one this long, and is tiled
 PROBE_FACE_SHARE = 0.2  # of the short side: the least face that tells a picture is turned
-QUICK_MARGIN, CAREFUL_MARGIN = 1.6, 2.5  # that face in the probe, over the detector's smallest
+PROBE_MARGIN = 2.5  # that face in the probe, over the detector's smallest
 CLOSE_UP_SHARE = 0.4  # of the short side: the least face that is taken from the probe
 HINT_SHARE = 0.3  # of the detector's usual threshold: a probe score that earns a closer look
 CONFIRMED_SHARE = 0.9  # and a score in that look that earns a whole turned pass
@@ -71,12 +71,10 @@ class Search:
         hint = HINT_SHARE * usual if card.hint is None else card.hint
         floor = min(hint, self.threshold)
         rows = self._main(pixels, floor, 0)
-        # A clear upright face makes a turned photo unlikely, so the probe need not try as hard.
-        clear = len(rows) > 0 and rows[0, SCORE] >= (1 + usual) / 2
-        probed = self._probe(pixels, floor, QUICK_MARGIN if clear else CAREFUL_MARGIN)
-        hint = CONFIRMED_SHARE * usual if clear else hint
-        sides = np.maximum(probed[:, 2] - probed[:, 0], probed[:, 3] - probed[:, 1])
-        shares = sides / min(pixels.shape[:2])
+        if not self.settings.thorough and self._is_settled(rows, pixels, hint, usual):
+            return _at_least(rows, self.threshold)
+        probed = self._probe(pixels, floor)
+        shares = _shares(probed, pixels)
         large, turned = shares >= CLOSE_UP_SHARE, probed[:, TURNS] > 0
         rows = self._joined(rows, probed[large & ~turned])
 
@@ -92,6 +90,14 @@ class Search:
             close_ups = probed[large & (probed[:, TURNS] == turns)]
             rows = self._joined(rows, self._main(pixels, self.threshold, turns), close_ups)
         return _at_least(rows, self.threshold)
+
+    def _is_settled(self, rows: Detections, pixels: Pixels, hint: float, usual: float) -> bool:
+        """Whether a face is too clear to be turned, and nothing hints at a missed close-up."""
+        certain = self.detector.card.certain
+        if certain is None or not len(rows) or rows[0, SCORE] < certain:
+            return False
+        weak = rows[(rows[:, SCORE] >= hint) & (rows[:, SCORE] < usual)]
+        return not len(weak) or _shares(weak, pixels).max() < CLOSE_UP_SHARE
 
     @staticmethod
     def _hints(
@@ -114,8 +120,8 @@ class Search:
         look = partial(self._unscaled, threshold=threshold, turns=turns)
         return nms(_tiled(look, pixels, 2 * usual, min(size)), SAME_FACE)
 
-    def _probe(self, pixels: Pixels, threshold: float, margin: float) -> Detections:
-        side = round(margin * self.detector.card.smallest_face / PROBE_FACE_SHARE)
+    def _probe(self, pixels: Pixels, threshold: float) -> Detections:
+        side = round(PROBE_MARGIN * self.detector.card.smallest_face / PROBE_FACE_SHARE)
         look = partial(passes.pinwheel, self.detector, short_side=side, threshold=threshold)
         short = min(pixels.shape[:2])
         if max(pixels.shape[:2]) <= 2.5 * short:
@@ -163,6 +169,12 @@ def _tiled(
             for x1, y1, x2, y2 in passes.tiles(size, side, overlap)
         ]
     )
+
+
+def _shares(rows: Detections, pixels: Pixels) -> NDArray[np.float32]:
+    """Each box's long side over the picture's short side."""
+    sides: NDArray[np.float32] = (rows[:, 2:4] - rows[:, :2]).max(axis=1)
+    return sides / min(pixels.shape[:2])
 
 
 def _at_least(rows: Detections, threshold: float) -> Detections:

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from facesieve.engine import locator
 from facesieve.engine.case import Case
 from facesieve.engine.case_writer import CaseWriter, check_agrees, is_case, stored_manifest
+from facesieve.engine.cores import usable_cores
 from facesieve.engine.known import KnownFiles
 from facesieve.engine.outputs import Guard, check_output, is_stream
 from facesieve.engine.pipeline import inputs
@@ -116,7 +117,8 @@ class Session:
 
     def _new_pool(self) -> Pool:
         spill = os.fsencode(self.case.absolute().parent) if self.case else b""
-        setup = Setup(msgspec.json.encode(self.recipe), self.manifest["fps"], spill)
+        recipe, saturated = msgspec.json.encode(self.recipe), self.workers >= usable_cores()
+        setup = Setup(recipe, self.manifest["fps"], spill, saturated=saturated)
         if self._cluster:
             from facesieve.engine.cluster.pool import ClusterPool
 

@@ -111,6 +111,7 @@ class Card(_Section, frozen=True):
     threshold: Share | None = None
     hint: Share | None = None  # the score in the small probe that earns a closer look
     floor: Share = 0  # lower scores are given to any background, so AP leaves them out
+    certain: Share | None = None  # a score that turned faces hardly reach, so it saves the probe
     nms: Share = 0.3
     smallest_face: float = 12  # in pixels of the network's input
     options: dict[str, str | float] = {}  # what `--option` may change, with defaults

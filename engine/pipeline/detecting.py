@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from queue import SimpleQueue
+from typing import NoReturn
 
 import msgspec
 import numpy as np
@@ -40,10 +41,15 @@ class Detecting:
         setup: Setup,
         found: Callable[[int, Finding, bool], None],
         progress: Callable[[], None],
+        fail: Callable[[BaseException], NoReturn],
     ) -> None:
         self._finder = Finder(msgspec.json.decode(setup.recipe, type=Recipe), setup.threads)
         self.lanes = self._finder.lanes
         self._fps, self._found, self._progress = setup.fps, found, progress
+        self._fail = fail
+        # With a worker on every core, a second thread would only move a picture out of the cache
+        # that it was decoded into. Then only the frames after a file's first are queued.
+        self._saturated = setup.saturated and self.lanes == 1
         self._frames: SimpleQueue[tuple[_File, Frame]] = SimpleQueue()
         # The queue's bound: a frame holds a place from its decoding until its faces are found.
         self._places: SimpleQueue[None] = SimpleQueue()
@@ -71,7 +77,10 @@ class Detecting:
                     finding.width, finding.height = frame.width, frame.height
                     finding.smallest_face = self._finder.smallest_face(frame.width, frame.height)
                 finding.frames += 1
-                self._queue(file, frame)
+                if self._saturated and finding.frames == 1:
+                    self._find(file, frame)
+                else:
+                    self._queue(file, frame)
             reading.check_unchanged()
         except NotMedia:
             finding.status = "not_media"
@@ -83,21 +92,25 @@ class Detecting:
 
     def consume(self) -> None:
         """The consumer: `lanes` threads run this."""
-        thread = threading.get_ident()
         while True:
             file, frame = self._frames.get()
-            self._inferring[thread] = time.monotonic()
-            try:
-                file.finding.faces.extend(self._finder.find(frame))
-            except (EvidenceError, MemoryError) as error:
-                file.lost.append(problem(error))
-            except FacesieveError:
-                raise
-            except Exception as error:
-                file.lost.append(Finding("failed", f"the detector failed: {error!r}", retry=True))
-            del self._inferring[thread], frame
+            self._find(file, frame)
+            del frame
             self._release(file)
             self._places.put(None)
+
+    def _find(self, file: _File, frame: Frame) -> None:
+        thread = threading.get_ident()
+        self._inferring[thread] = time.monotonic()
+        try:
+            file.finding.faces.extend(self._finder.find(frame))
+        except (EvidenceError, MemoryError) as error:
+            file.lost.append(problem(error))
+        except FacesieveError as error:
+            self._fail(error)
+        except Exception as error:
+            file.lost.append(Finding("failed", f"the detector failed: {error!r}", retry=True))
+        del self._inferring[thread]
 
     def _frames_of(self, reading: Reading) -> Iterator[Frame]:
         content, shape = reading.content, reading.task.shape

@@ -104,6 +104,7 @@ class Setup(_Message):
     fps: float
     spill_folder: bytes
     threads: int = 1
+    saturated: bool = False  # every core has a worker
 
 
 class Work(_Message):

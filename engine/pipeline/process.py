@@ -31,7 +31,11 @@ _ONE_THREAD = (
     "OPENCV_FOR_THREADS_NUM",
 )
 # glibc would return each picture's buffers to the system, and fault them in again for the next.
-_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
+_MALLOC = {
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # huge pages, where the system offers them
+}
 
 
 class Link(Protocol):

@@ -112,7 +112,7 @@ class Worker:
         self._loading_until = time.monotonic() + _LOAD_S
         from facesieve.engine.pipeline.detecting import Detecting
 
-        detecting = Detecting(self._setup, self._found, self._progress)
+        detecting = Detecting(self._setup, self._found, self._progress, self.fail)
         for _ in range(detecting.lanes):
             self._start(detecting.consume)
         self._file_began, self._loading_until = time.monotonic(), 0.0
@@ -220,6 +220,8 @@ def take_pipes() -> tuple[IO[bytes], IO[bytes]]:
 
 
 def main() -> None:
+    # Numba looks for SciPy's BLAS as it starts, which takes 0.2 s. No kernel of ours uses it.
+    sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
     worker = Worker(*take_pipes())
     try:
         worker.run()
