@@ -47,7 +47,7 @@ CONTESTS = {
     "scrfd-500m": Contest("scrfd-500m", "insightface", 2, 2.5),
     "scrfd-2.5g": Contest("scrfd-2.5g", "insightface", 3, 4),
     "mtcnn": Contest("mtcnn", "facenet", 5, 8, files=360),
-    "camera": Contest("yunet-s", "opencv", None, 3, "camera", files=490),
+    "camera": Contest("yunet-s", "opencv", None, 3, "camera", files=1505),
     "no-faces": Contest("yunet-s", "opencv", None, 2, "no-faces", files=3000),
     "matched": Contest("yunet", "opencv", None, 4, matched=True),
 }

@@ -57,7 +57,9 @@ def peak_rate(backend: Backend) -> float:
         x = graph.add("Relu", graph.conv(x, random.normal(0, 0.03, (128, inputs, 3, 3))))
     graph.outputs["out"] = x
     take_pixels(graph, Input())
-    quantise(graph, dict.fromkeys(quantised_tensors(graph), Range(*([v] * 128 for v in (0.0, 9.0, 1.0)))))
+    quantise(
+        graph, dict.fromkeys(quantised_tensors(graph), Range(*([v] * 128 for v in (0.0, 9.0, 1.0))))
+    )
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "dense.onnx")
         onnx.save(graph.to_model(), path)
