@@ -12,18 +12,19 @@ from facesieve.engine.frame import Pixels
 from facesieve.engine.passes import Size
 from facesieve.engine.resize import resized
 from facesieve.engine.settings import Settings
-from facesieve.kernels.boxes import SCORE, TURNS, Detections, clip, rescale
+from facesieve.kernels.boxes import SCORE, TURNS, Detections, clip, no_detections, rescale
 from facesieve.kernels.nms import nms, overlaps
 
 SMALL_SIDE = 192  # a picture whose short side is less is enlarged towards this
 MAX_ENLARGEMENT = 4
 STRIP_ASPECT = 2  # a longer picture keeps the short side of one this long, and is tiled
 PROBE_FACE_SHARE = 0.2  # of the short side: the least face that tells a picture is turned
+LEAST_HINT_SHARE = 0.75 * PROBE_FACE_SHARE  # the probe's boxes are rough
 PROBE_MARGIN = 2.5  # that face in the probe, over the detector's smallest
 CLOSE_UP_SHARE = 0.4  # of the short side: the least face that is taken from the probe
 HINT_SHARE = 0.3  # of the detector's usual threshold: a probe score that earns a closer look
 CONFIRMED_SHARE = 0.9  # and a score in that look that earns a whole turned pass
-HINT_SLACK = 0.05
+HINT_SLACK = 0.05  # another box on a hint explains it away if it scores this much higher
 SAME_FACE = 0.3  # IoU between passes
 TILE_SIDE, TILE_OVERLAP, TILE_STEP = 1024, 160, 3  # for the thorough search
 
@@ -55,7 +56,7 @@ class Search:
     def run(self) -> Detections:
         """The faces, in pixels of the full size."""
         if min(self.full) * self.scale < self.detector.smallest_face / 2:
-            return self._to_full(np.empty((0, TURNS + 1), np.float32), self.pixels)
+            return self._to_full(no_detections(), self.pixels)
         if self.settings.single_pass:
             return self._to_full(self._main(self.pixels, self.threshold, 0), self.pixels)
         shrunk = resized(self.pixels, *self._size(self.scale))
@@ -65,7 +66,7 @@ class Search:
         return rows
 
     def _with_probe(self, pixels: Pixels) -> Detections:
-        """The upright pass, then the turns at which a small probe sees a face that it missed."""
+        """The upright pass, then whatever a small probe says that it missed."""
         card = self.detector.card
         usual = card.threshold or 0.0
         hint = HINT_SHARE * usual if card.hint is None else card.hint
@@ -73,17 +74,22 @@ class Search:
         rows = self._main(pixels, floor, 0)
         if not self.settings.thorough and self._is_settled(rows, pixels, hint, usual):
             return _at_least(rows, self.threshold)
+
         probed = self._probe(pixels, floor)
-        shares = _shares(probed, pixels)
-        large, turned = shares >= CLOSE_UP_SHARE, probed[:, TURNS] > 0
+        shares, turned = _shares(probed, pixels), probed[:, TURNS] > 0
+        # An enlarged picture has no detail that the probe lacks, so there all of its boxes count.
+        large = shares >= (LEAST_HINT_SHARE if self.scale > 1 else CLOSE_UP_SHARE)
         rows = self._joined(rows, probed[large & ~turned])
+        doubtful = rows[(rows[:, SCORE] < usual) & (_shares(rows, pixels) >= CLOSE_UP_SHARE)]
+        for row in _at_least(doubtful, hint):
+            rows = self._joined(rows, passes.around(self.detector, pixels, row, usual))
 
         seen = {1, 2, 3} if self.settings.thorough else set()
-        for row in self._hints(probed, turned & (shares >= 0.75 * PROBE_FACE_SHARE), rows, hint):
+        for row in _hints(probed, turned & (shares >= LEAST_HINT_SHARE), rows, hint):
             if row[TURNS] not in seen:
                 closer = passes.around(self.detector, pixels, row, CONFIRMED_SHARE * usual)
-                strong = row[None] if row[SCORE] >= usual else closer
-                if len(_unexplained(np.concatenate([closer, strong]), rows, 0.0)):
+                support = np.concatenate([closer, _at_least(row[None], usual)])
+                if len(_unexplained(support, rows, 0.0)):
                     seen.add(int(row[TURNS]))
                     rows = self._joined(rows, closer)
         for turns in sorted(seen):
@@ -98,17 +104,6 @@ class Search:
             return False
         weak = rows[(rows[:, SCORE] >= hint) & (rows[:, SCORE] < usual)]
         return not len(weak) or _shares(weak, pixels).max() < CLOSE_UP_SHARE
-
-    @staticmethod
-    def _hints(
-        probed: Detections, turned: NDArray[np.bool_], upright: Detections, least: float
-    ) -> Detections:
-        """The probe's turned boxes that are worth a closer look, best first."""
-        hints = _at_least(probed[turned], least)
-        if not len(hints):
-            return hints
-        hints = _unexplained(_unexplained(hints, probed, HINT_SLACK), upright, 2 * HINT_SLACK)
-        return hints[np.argsort(-hints[:, SCORE], kind="stable")]
 
     def _main(self, pixels: Pixels, threshold: float, turns: int) -> Detections:
         usual = self.settings.max_side
@@ -130,7 +125,7 @@ class Search:
 
     def _full_resolution(self) -> Detections:
         """Tiles at every turn, at each scale from full size down to the main pass's."""
-        found = [np.empty((0, TURNS + 1), np.float32)]
+        found = [no_detections()]
         scale, pixels = 1.0, self.pixels
         while scale > 1.1 * self.scale:
             pixels = resized(pixels, *self._size(scale))
@@ -179,6 +174,17 @@ def _shares(rows: Detections, pixels: Pixels) -> NDArray[np.float32]:
 
 def _at_least(rows: Detections, threshold: float) -> Detections:
     return rows[rows[:, SCORE] >= threshold]
+
+
+def _hints(
+    probed: Detections, eligible: NDArray[np.bool_], upright: Detections, least: float
+) -> Detections:
+    """The probe's turned boxes that are worth a closer look, best first."""
+    hints = _at_least(probed[eligible], least)
+    if not len(hints):
+        return hints
+    hints = _unexplained(_unexplained(hints, probed, HINT_SLACK), upright, 2 * HINT_SLACK)
+    return hints[np.argsort(-hints[:, SCORE], kind="stable")]
 
 
 def _unexplained(rows: Detections, others: Detections, slack: float) -> Detections:

@@ -18,5 +18,6 @@ anchors:
   aspect: 1.5
 threshold: 0.5
 floor: 0.16
+hint: 0.3
 nms: 0.3
 smallest_face: 22
