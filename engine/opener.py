@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from itertools import chain
 from typing import TYPE_CHECKING, BinaryIO, Self
 
-from facesieve.engine import locator, source
+from facesieve.engine import locator, medium, source
 from facesieve.engine.damage import Changed, Surviving
 from facesieve.engine.pipeline.messages import Task
 from facesieve.engine.problems import EvidenceError, Refused
@@ -151,7 +151,9 @@ class Opener:
 
     def cursor(self, task: Task, listing: bool) -> Cursor:
         stream, parent = self._seekable(task)
-        kind = source.sniff(*ends(stream))
+        head, tail = ends(stream)
+        format = medium.sniff(head)
+        kind = ("appended", format) if format else source.sniff(head, tail)
         if kind is None:
             stream.close()
             raise Changed

@@ -81,7 +81,7 @@ def sniff(head: bytes, tail: bytes) -> tuple[str, str] | None:
 def open_container(kind: tuple[str, str], stream: BinaryIO, path: str | None) -> Container:
     """Open what `sniff` recognised."""
     stream.seek(0)
-    container: Container = _modules()[kind[0]].open_container(kind[1], stream, path)
+    container: Container = _module(kind[0]).open_container(kind[1], stream, path)
     return container
 
 
@@ -95,4 +95,8 @@ def utc_time(seconds: float | None) -> datetime | None:
 
 @cache
 def _modules() -> dict[str, ModuleType]:
-    return {name: import_module(f"facesieve.engine.sources.{name}") for name in MODULES}
+    return {name: _module(name) for name in MODULES}
+
+
+def _module(name: str) -> ModuleType:
+    return import_module(f"facesieve.engine.sources.{name}")

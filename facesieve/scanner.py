@@ -23,6 +23,7 @@ from facesieve.engine.problems import EvidenceError
 from facesieve.engine.record import Record
 from facesieve.engine.session import Cluster, OnProgress, Session
 from facesieve.engine.settings import Settings, check_range
+from facesieve.engine.sources import appended
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -134,12 +135,14 @@ class Scanner:
         """The faces in an RGB array, or in one picture or video. Arrays stay in this process.
 
         Raises EvidenceError for a file that cannot be decoded, so that it never looks empty.
+        Files appended to a picture have frames of their own: only `scan` gives their faces.
         """
         if inputs.is_array(item):
             return self._detect_array(item)
         records = self._submit([(None, item)], use_known=False)[0].result()
-        if len(records) != 1 or (record := records[0]).status == "container":
+        if not _is_one_file(records):
             raise EvidenceError("this is a folder or a container; use `scan` for it")
+        record = records[-1]
         if record.status not in ("ok", "partial"):
             raise EvidenceError(record.error or "this is not a picture or a video")
         return record.faces
@@ -230,3 +233,13 @@ class Scanner:
             with self._lock:
                 self._finding -= 1
                 self._lock.notify_all()
+
+
+def _is_one_file(records: list[Record]) -> bool:
+    """Whether the last record is of no container, and the others of what is appended to it."""
+    if not records or (last := records[-1]).status == "container":
+        return False
+    inside = f"{last.locator}#"
+    return all(
+        last.format in appended.FORMATS and r.locator.startswith(inside) for r in records[:-1]
+    )

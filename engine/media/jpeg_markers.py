@@ -14,6 +14,7 @@ _FRAME_STARTS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _TABLES = (0xC4, 0xCC, 0xDB, 0xDD)
 _SEGMENT = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")
 _MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")  # ends a scan's data; restarts do not
+_SEARCH_BYTES = 1 << 16
 
 _PICTURE_LIST = 0xB002
 _THUMBNAIL_CLASS, _GAIN_MAP_CLASS = 1, 5
@@ -33,10 +34,10 @@ class Layout:
     segments: list[tuple[int, int, int]] = field(default_factory=list)  # marker, start, end
 
 
-def read_layout(data: bytes) -> Layout:
+def read_layout(data: bytes, start: int = 0) -> Layout:
     """Read up to the first scan, stepping over stray bytes."""
     layout = Layout()
-    at = 2
+    at = start + 2
     while found := _SEGMENT.search(data, at):
         at = found.start()
         marker = data[at + 1]
@@ -89,8 +90,20 @@ def _is_marker_next(data: bytes, at: int) -> bool:
     return data.startswith(b"\xff", at + 2 + int.from_bytes(data[at + 2 : at + 4]))
 
 
-def further_pictures(data: bytes, layout: Layout) -> Iterator[tuple[int, bytes]]:
-    """An MPO's other views, with their numbers. Previews, gain maps and depth maps are left out."""
+def end_of_picture(data: bytes, layout: Layout) -> int:
+    """Just past the end marker, or the data's end if there is none."""
+    import numpy as np  # several times quicker than `bytes.find`, and every photo is searched
+
+    for at in range(layout.first_scan, len(data) - 1, _SEARCH_BYTES):
+        piece = np.frombuffer(data, np.uint8, min(_SEARCH_BYTES + 1, len(data) - at), at)
+        is_end = (piece[:-1] == END[0]) & (piece[1:] == END[1])
+        if is_end[first := int(is_end.argmax())]:
+            return at + first + len(END)
+    return len(data)
+
+
+def listed_pictures(data: bytes, layout: Layout) -> Iterator[tuple[int, int, int | None]]:
+    """Where each further picture of an MPO starts and ends, and its number if it is a view."""
     if not layout.picture_list:
         return
     index = data[layout.picture_list : layout.picture_list + 0xFFFF]
@@ -109,5 +122,12 @@ def further_pictures(data: bytes, layout: Layout) -> Iterator[tuple[int, bytes]]
             continue
         reached = at + max(size, 1)
         is_view = (kind >> 16) & 0xFF not in (_THUMBNAIL_CLASS, _GAIN_MAP_CLASS)
-        if is_view and not _AUXILIARY.search(data, at, min(reached, at + 4096)):
-            yield number, data[at:reached]
+        is_view = is_view and not _AUXILIARY.search(data, at, min(reached, at + 4096))
+        yield at, reached, number if is_view else None
+
+
+def further_pictures(data: bytes, layout: Layout) -> Iterator[tuple[int, bytes]]:
+    """An MPO's other views, with their numbers. Previews, gain maps and depth maps are left out."""
+    for start, end, number in listed_pictures(data, layout):
+        if number is not None:
+            yield number, data[start:end]

@@ -62,6 +62,9 @@ class Node:
         elif outcome.wants_verdict:
             if not record.sha256:
                 return True
+            if outcome.page:  # files after the picture's end
+                self.task.stamp = outcome.stamp
+                self._add_page(outcome.page)
             if tree.ledger.claim(record.sha256, self):
                 self._claim = record.sha256
                 return True
@@ -78,7 +81,8 @@ class Node:
         if self.tree.cancelled:
             return
         record = self.record = self.record or self.task.record("failed")
-        record.status, record.error, self.retry = finding.status, finding.error, finding.retry
+        record.status, record.error = finding.status, finding.error
+        self.retry |= finding.retry
         record.width, record.height, record.faces = finding.width, finding.height, finding.faces
         record.frames, record.smallest_face = finding.frames, finding.smallest_face
         if self._damage and finding.status == "ok":

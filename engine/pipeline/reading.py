@@ -9,11 +9,13 @@ from typing import BinaryIO
 
 from facesieve.engine import medium, source
 from facesieve.engine.damage import Changed, Surviving, problem
+from facesieve.engine.media.limits import MAX_STILL_BYTES, read_whole
 from facesieve.engine.opener import Cursor, Opener, disk_path, ends, open_file, stamp_of
 from facesieve.engine.pipeline.listing import MAX_DEPTH, next_page
 from facesieve.engine.pipeline.messages import Action, Finding, Outcome, Task
 from facesieve.engine.problems import EvidenceError, Refused
 from facesieve.engine.source import HEAD_BYTES, SMALL_BYTES, TAIL_BYTES, utc_time
+from facesieve.engine.sources import appended, unopened
 from facesieve.engine.streams import take
 
 _HEAD_BYTES = max(HEAD_BYTES, medium.HEAD_BYTES)
@@ -154,6 +156,16 @@ class Reading:
                 self._open_container(self._kind)
         elif record.format:
             self.outcome.wants_verdict = True
+            if record.format in appended.FORMATS and (record.size or 0) <= MAX_STILL_BYTES:
+                self._list_appended(record.format)
+        elif record.size and unopened.is_archive_part(task.path):
+            raise unopened.refusal("archive-part")
+
+    def _list_appended(self, format: str) -> None:
+        assert self.content is not None
+        data = self.content if isinstance(self.content, bytes) else read_whole(self.content)
+        if next(appended.spans(format, data), None):
+            self._list(Cursor(("appended", format), io.BytesIO(data), None, None))
 
     def _open_container(self, kind: tuple[str, str]) -> None:
         if self.task.depth >= MAX_DEPTH:

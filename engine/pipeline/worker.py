@@ -82,7 +82,7 @@ class Worker:
             if reading.content is not None:
                 media[item[0]] = reading
                 held += len(reading.content) if isinstance(reading.content, bytes) else _GROUP_BYTES
-            elif page := reading.outcome.page:
+            if page := reading.outcome.page:
                 held += sum(len(e.task.content or b"") for e in page.entries if e.task)
             if self._file_began > deadline or item[1].action == Action.LIST:
                 break

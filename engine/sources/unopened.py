@@ -13,6 +13,7 @@ _MOUNT = "mount it read-only, and scan the folder"
 # What each is, what to do about it, and how it begins.
 _KINDS: dict[str, tuple[str, str, bytes | None]] = {
     "rar": ("a RAR archive", _EXTRACT, rb"Rar!\x1a\x07"),
+    "archive-part": ("one part of a split archive", "join the parts, and scan the result", None),
     "cab": ("a cabinet archive", _EXTRACT, rb"MSCF\0\0\0\0"),
     "wim": ("a Windows image archive", _EXTRACT, rb"MSWIM\0\0\0"),
     "xar": ("a XAR archive", _EXTRACT, rb"xar!\0\x1c"),
@@ -72,6 +73,10 @@ _STARTS = {name: start for name, (_, _, start) in _KINDS.items() if start}
 _NAMES = tuple(_STARTS)
 _ANY = re.compile(b"|".join(b"(?:%s)()" % start for start in _STARTS.values()), re.DOTALL)
 _FAR_SIGNATURES = (("udf", 32769, b"BEA01"), ("btrfs", 65600, b"_BHRfS_M"))
+_ARCHIVE_PART = re.compile(
+    rb"(?i)\.(?:z\d\d+|zx\d\d+|(?:zip|ufdr|7z|rar|tar|tgz|gz|bz2|xz|zst)[._-]?(?:part[._-]?)?"
+    rb"(?:\d{2,5}|(?<=[._t-])a[a-z]))\Z"
+)
 
 # Two or more header lines, after a byte-order mark or the length that Apple Mail writes.
 _HEADERS = re.compile(rb"(?:\xef\xbb\xbf|\d+ *\n)?((?:[\w-]{1,80}:.*\n(?:[ \t].*\n)*){2,})")
@@ -95,6 +100,11 @@ def sniff(head: bytes, tail: bytes) -> str | None:
         if head.startswith(signature, offset):
             return name
     return "eml" if _is_mail(head) else None
+
+
+def is_archive_part(path: bytes) -> bool:
+    """By name, because a part after the first has no signature."""
+    return bool(_ARCHIVE_PART.search(path[-24:]))
 
 
 def _is_mail(head: bytes) -> bool:

@@ -62,6 +62,10 @@ class Client(object):
             raise WorkerError("this is a folder")
         record = records[-1]
         record["faces"] = [face for each in records for face in each["faces"]]
+        record["frames"] = sum(each["frames"] for each in records)
+        errors = [each["error"] for each in records if each["error"]]
+        if errors and record["status"] == "ok":  # in a file that is appended to the picture
+            record["status"], record["error"] = "partial", errors[0]
         return record
 
     def _ask(self, field):
