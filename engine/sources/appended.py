@@ -3,6 +3,7 @@
 import re
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import BinaryIO
 
 from facesieve.engine import medium, source
@@ -13,7 +14,7 @@ from facesieve.engine.problems import EvidenceError
 from facesieve.engine.source import HEAD_BYTES, Container, Member
 from facesieve.engine.streams import window
 
-FORMATS = ("jpeg", "png", "heic")
+FORMATS = ("jpeg", "png", "heic", "gif", "webp", "bmp")
 _PNG_END = b"\0\0\0\0IEND\xae\x42\x60\x82"
 # What is looked for past padding or a maker's own data. Anything may follow the picture directly.
 _START = re.compile(
@@ -46,6 +47,13 @@ def _end(format: str, data: bytes, start: int) -> int:
     """Just past the picture at `start`. A damaged one takes all that is left."""
     if format == "heic":
         return next((at for kind, at, _ in boxes(data) if kind == b"mpvd"), len(data))
+    if format == "webp":
+        return 8 + int.from_bytes(data[4:8], "little")
+    if format == "bmp":
+        size = int.from_bytes(data[2:6], "little")  # some writers leave it at 0
+        return size if size > int.from_bytes(data[10:14], "little") else len(data)
+    if format == "gif":
+        return _gif_end(data)
     if format == "jpeg":
         try:
             return jpeg_markers.end_of_picture(data, jpeg_markers.read_layout(data, start))
@@ -57,6 +65,21 @@ def _end(format: str, data: bytes, start: int) -> int:
             return len(data)
         at += 12 + int.from_bytes(data[at : at + 4])
     return min(at + len(_PNG_END), len(data))
+
+
+def _gif_end(data: bytes) -> int:
+    def palette(flags: int) -> int:
+        return 3 << (flags & 7) + 1 if flags & 0x80 else 0
+
+    with suppress(IndexError):
+        at = 13 + palette(data[10])
+        while (kind := data[at]) in b"!,":  # an extension, or a frame
+            at += 2 if kind == ord("!") else 11 + palette(data[at + 9])
+            while size := data[at]:
+                at += size + 1
+            at += 1
+        return at + 1
+    return len(data)
 
 
 def _listed_pictures(data: bytes) -> set[int]:

@@ -19,8 +19,9 @@ def found(format, data):
     return [data[start:end] for start, end in appended.spans(format, data)]
 
 
-@pytest.mark.parametrize(("format", "picture"), [("jpeg", JPEG), ("png", PNG)], ids=["jpeg", "png"])
-def test_each_appended_file_is_cut_out_exactly(format, picture):
+@pytest.mark.parametrize("format", ["jpeg", "png", "gif", "webp", "bmp"])
+def test_each_appended_file_is_cut_out_exactly(format):
+    picture = encode(BLANK, format.upper())
     archive = zipped({"a.jpg": JPEG})
     data = picture + JPEG + bytes(99) + PNG + b"maker's data" + archive
     assert found(format, data) == [JPEG, PNG, archive]
@@ -61,6 +62,13 @@ def test_faces_after_a_pictures_end_are_found(tmp_path, portrait, portrait_file)
 def test_detect_takes_a_picture_with_an_appended_file(portrait_file):
     with Scanner("mtcnn", workers=1) as scanner:
         assert len(scanner.detect(portrait_file.read_bytes() + PNG)) == 1
+
+
+def test_a_resumed_case_holds_each_appended_file_once(tmp_path):
+    evidence = make_folder(tmp_path / "evidence", {"a.jpg": JPEG + PNG + b"Rar!\x1a\x07\0"})
+    first, again = (scan(evidence, workers=1, case=tmp_path / "case") for _ in range(2))
+    assert [record.status for record in first] == ["ok", "refused", "ok"]
+    assert [record.locator for record in again] == [record.locator for record in first]
 
 
 def test_a_run_of_jpegs_longer_than_a_page(tmp_path):
