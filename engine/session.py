@@ -24,7 +24,7 @@ from facesieve.engine.pipeline.messages import Setup
 from facesieve.engine.pipeline.pool import Limits, Pool
 from facesieve.engine.pipeline.streaming import Source, stream
 from facesieve.engine.pipeline.traversal import Traversal
-from facesieve.engine.recipe import prepare
+from facesieve.engine.recipe import Recipe, prepare
 from facesieve.engine.record import SCHEMA, Record
 from facesieve.engine.settings import Settings
 from facesieve.engine.sources.folder import resolved
@@ -70,7 +70,7 @@ class Session:
                 kept["embedder"] = stored["settings"].get("embedder")
             settings = replace(settings, **{k: getattr(settings, k) or kept[k] for k in kept})
         self.known = KnownFiles(skip_hashes) if skip_hashes else None
-        self.recipe = recipe = prepare(settings)
+        self.recipe = recipe = _prepare(settings)
         self.manifest: dict[str, Any] = {
             "record_schema": SCHEMA,
             "settings": msgspec.to_builtins(recipe.settings),
@@ -165,6 +165,18 @@ class Session:
             with Case(resumed.path) as whole:
                 everything = whole.records()
                 yield from iter(lambda: list(islice(everything, 1024)), [])
+
+
+def _prepare(settings: Settings) -> Recipe:
+    try:
+        return prepare(settings)
+    except OSError as error:
+        cache = cache_folder()
+        if os.path.isdir(cache) and os.access(cache, os.W_OK):
+            raise
+        raise ConfigError(
+            f"{error}; set FACESIEVE_CACHE to a folder that can be written, instead of {cache}"
+        ) from error
 
 
 def new_case_path() -> Path:

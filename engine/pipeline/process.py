@@ -13,9 +13,11 @@ from typing import IO, TYPE_CHECKING, Protocol
 
 import msgspec
 
+from facesieve import kernels
 from facesieve.engine.pipeline import messages
 from facesieve.engine.pipeline.messages import Broken, Order, Reply
 from facesieve.engine.reports.terminal import printable
+from facesieve.export.folders import cache_folder
 
 if TYPE_CHECKING:
     import psutil
@@ -152,6 +154,8 @@ def start(
     """Run one of our modules, single-threaded, with pipes to it. It calls `take_pipes`."""
     environment = _MALLOC | dict(os.environ) | dict.fromkeys(_ONE_THREAD, "1")
     environment["PYTHONPATH"] = os.pathsep.join(os.path.abspath(p) for p in sys.path if p)
+    if not os.access(kernels.__path__[0], os.W_OK):  # Numba would need a writable home folder
+        environment.setdefault("NUMBA_CACHE_DIR", str(cache_folder() / "numba"))
     if python:  # another installation, which must import its own packages
         del environment["PYTHONPATH"]
     # Out of the terminal's reach: on Ctrl-C the coordinator stops its workers itself.

@@ -81,6 +81,7 @@ def _checked_case(args: argparse.Namespace, paths: list[str]) -> Path:
         raise ConfigError("a case must be a file, not standard output")
     case = new_case_path() if args.case is None else Path(args.case)
     named = [os.fspath(path) for path in (case, args.jsonl, args.csv) if path is not None]
+    named += [f"{case}-{suffix}" for suffix in ("wal", "shm", "lock")]
     files = [os.path.realpath(path) for path in named if not outputs.is_stream(path)]
     if len(set(map(os.path.normcase, files))) < len(files):
         raise ConfigError("--case, --jsonl and --csv must each name a different file")
@@ -94,7 +95,12 @@ def _checked_case(args: argparse.Namespace, paths: list[str]) -> Path:
         if path is not None:
             outputs.check_output(path, paths, is_ours)
     if args.case is None:
-        case.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            case.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise ConfigError(
+                f"cannot make {case.parent}: {error.strerror}; give --case, or set FACESIEVE_HOME"
+            ) from error
     return case
 
 

@@ -125,6 +125,19 @@ def test_our_own_folders_inside_the_evidence_are_refused(evidence, monkeypatch, 
     assert not (evidence / "ours").exists()
 
 
+@pytest.mark.parametrize("variable", ["FACESIEVE_HOME", "FACESIEVE_CACHE"])
+def test_a_folder_that_cannot_be_made_is_named(evidence, tmp_path, monkeypatch, capsys, variable):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv(variable, str(tmp_path / "file" / "ours"))
+    assert run("evidence") == 2
+    assert f"set {variable}" in capsys.readouterr().err
+
+
+def test_an_output_may_not_replace_the_cases_log(evidence, capsys):
+    assert run("evidence", "--case", "case", "--jsonl", "case-wal") == 2
+    assert "different file" in capsys.readouterr().err
+
+
 @posix_only
 @pytest.mark.parametrize(
     "stop",

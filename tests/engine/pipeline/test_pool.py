@@ -1,5 +1,6 @@
 """Workers are really killed, stalled and starved here."""
 
+import os
 import signal
 import sys
 
@@ -121,6 +122,27 @@ def test_work_runs_only_so_far_ahead_of_a_slow_file(monkeypatch):
     with Scanner("mtcnn", workers=2) as scanner:
         next(scanner.scan(b"x" if n else picture("LONG") for n in numbers))
     assert next(numbers) <= 200
+
+
+def test_a_read_only_installation_keeps_its_kernels_in_the_cache(monkeypatch):
+    access = os.access
+    monkeypatch.setattr(os, "access", lambda p, mode: "kernels" not in str(p) and access(p, mode))
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    with Scanner("mtcnn", workers=1) as scanner:
+        scanner.detect(picture(1))
+        [worker] = workers()
+        assert worker.environ()["NUMBA_CACHE_DIR"].startswith(os.environ["FACESIEVE_CACHE"])
+
+
+@pytest.mark.parametrize("cores", [1, 64], ids=["inferred inline", "queued"])
+def test_faults_are_met_alike_whether_or_not_every_core_has_a_worker(monkeypatch, cores):
+    monkeypatch.setattr("facesieve.engine.session.usable_cores", lambda: cores)
+    items = [picture(text) for text in ("TORN", "SEGFAULT", 1, "LONG")]
+    records = scan(items, workers=1)
+    assert [r.status for r in records] == ["partial", "failed", "ok", "ok"]
+    assert [face.frame for face in records[-1].faces] == list(range(20))
+    with pytest.raises(RunError, match="NaN"):
+        scan(picture("NAN"), workers=1)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's process limits")
