@@ -1,6 +1,5 @@
 """Precision-recall curves, drawn without a display."""
 
-import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -8,17 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from facesieve.bench.metrics import Match, Ranking, all_point_ap
-from facesieve.export.errors import ConfigError
-from facesieve.export.folders import write_atomically
-
-SUFFIXES = (".png", ".svg", ".pdf")
-
-
-def check_plot_path(path: Path) -> None:
-    if path.suffix.lower() not in SUFFIXES:
-        raise ConfigError(f"a plot's name must end in {', '.join(SUFFIXES)}, unlike {path}")
-    if path.is_dir() or not path.parent.is_dir():
-        raise ConfigError(f"cannot write {path}: it is a folder, or its folder is missing")
+from facesieve.bench.plot_files import save_plot
 
 
 def draw_curves(axes: Axes, curves: Mapping[str, Sequence[Match]], title: str) -> None:
@@ -33,13 +22,7 @@ def draw_curves(axes: Axes, curves: Mapping[str, Sequence[Match]], title: str) -
         text.set_parse_math(False)
 
 
-def save(figure: Figure, path: Path) -> None:
-    content = io.BytesIO()
-    figure.savefig(content, format=path.suffix[1:].lower(), dpi=120)
-    write_atomically(path, content.getvalue())
-
-
 def plot_curves(curves: Mapping[str, Sequence[Match]], title: str, path: Path) -> None:
     figure = Figure(figsize=(6, 5), layout="constrained")
     draw_curves(figure.subplots(), curves, title)
-    save(figure, path)
+    save_plot(figure, path)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from statistics import fmean, median
 
+from facesieve.bench.plot_files import save_plot
 from facesieve.profiles.profile import STAGES, Profile
 from facesieve.profiles.published import impv, published_accuracy, published_times
 from facesieve.profiles.target import Target
@@ -95,8 +96,6 @@ def plot_trade_off(
     """`points` holds each detector's size label, seconds and F1."""
     from matplotlib.figure import Figure
 
-    from facesieve.bench.plots import save
-
     figure = Figure(figsize=(8, 5.5), layout="constrained")
     axes = figure.subplots()
     for detector, each in points.items():
@@ -109,4 +108,4 @@ def plot_trade_off(
     axes.grid(alpha=0.3, which="both")
     for text in axes.legend(fontsize="small").get_texts():
         text.set_parse_math(False)
-    save(figure, path)
+    save_plot(figure, path)

@@ -1,28 +1,17 @@
-"""The plots of the verification, audit and patch studies, as PNG files."""
+"""The plots of the verification, audit and patch studies."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from facesieve.bench.plot_files import save_plot
 from facesieve.bench.roc import Scores, roc_curve
-from facesieve.engine.outputs import check_output, open_output
-from facesieve.export.errors import ConfigError
 
 if TYPE_CHECKING:
     from facesieve.bench.audit import Audit
     from facesieve.bench.verification import Study
-
-_MARK = "facesieve plot"
-
-
-def check_plot(path: str, evidence: Iterable[str]) -> None:
-    """Before any work: a plot replaces only an earlier plot, and stays out of the data."""
-    if Path(path).suffix.lower() != ".png":
-        raise ConfigError(f"a plot is a PNG file, so its name must end in .png, not {path!r}")
-    check_output(path, evidence, lambda head: _MARK.encode() in head)
 
 
 @contextmanager
@@ -32,8 +21,7 @@ def panels(path: str, count: int, height: float = 4.2) -> Iterator[Any]:
 
     figure = Figure(figsize=(5.5 * count, height), layout="constrained")
     yield figure.subplots(1, count, squeeze=False)[0]
-    with open_output(path) as file:
-        figure.savefig(file, format="png", dpi=120, metadata={"Software": _MARK})
+    save_plot(figure, path)
 
 
 def literal(text: str) -> str:

@@ -18,6 +18,7 @@ from tabulate import tabulate
 
 from facesieve.bench import plots
 from facesieve.bench.datasets import Sample, load_dataset
+from facesieve.bench.plot_files import save_plot
 from facesieve.bench.synthetic import needs_synthetic
 from facesieve.bench.trials import Trial, run_trial, spread
 from facesieve.engine.detectors.haar import CASCADES
@@ -166,7 +167,7 @@ def draw(sizes: Sizes, folder: Path) -> None:
         found = {name: trials[percent].matches for name, trials in sizes.items()}
         plots.draw_curves(axes, {k: v for k, v in found.items() if v}, f"{percent}%")
     if any(axes.lines for axes in curves.axes):
-        plots.save(curves, folder / "precision-recall.png")
+        save_plot(curves, folder / "precision-recall.png")
 
     figure = Figure(figsize=(11, 5), layout="constrained")
     for axes, key in zip(figure.subplots(1, 2), ("mAP", "Seconds"), strict=True):
@@ -181,7 +182,7 @@ def draw(sizes: Sizes, folder: Path) -> None:
         if axes.lines:
             axes.set_yscale("log" if key == "Seconds" else "linear")
             axes.legend(fontsize="small")
-    plots.save(figure, folder / "tradeoff.png")
+    save_plot(figure, folder / "tradeoff.png")
 
 
 def study(args: argparse.Namespace) -> dict[str, list[Row]]:

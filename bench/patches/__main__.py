@@ -6,7 +6,8 @@ import json
 from tabulate import tabulate
 
 from facesieve.bench.datasets import load_dataset
-from facesieve.bench.study_plots import check_plot, draw_rocs, panels
+from facesieve.bench.plot_files import check_plot
+from facesieve.bench.study_plots import draw_rocs, panels
 from facesieve.export.errors import ConfigError
 
 
@@ -14,7 +15,7 @@ def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser("python -m facesieve.bench.patches", description=__doc__)
     parser.add_argument("dataset", metavar="DATASET", help="a folder in WIDER FACE's layout")
     parser.add_argument("--detector", default="yunet", help="what proposes (default: yunet)")
-    parser.add_argument("--plot", metavar="PNG", help="draw each method's ROC")
+    parser.add_argument("--plot", metavar="FILE", help="draw each method's ROC")
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     args = parser.parse_args(argv)
     try:

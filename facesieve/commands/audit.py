@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="list these groups, such as Unknown, but compare none with them",
     )
     parser.add_argument("--file-column", default="file", metavar="COLUMN", help="default: file")
-    parser.add_argument("--plot", metavar="PNG", help="draw the rates and their intervals")
+    parser.add_argument("--plot", metavar="FILE", help="draw the rates and their intervals")
     parser.add_argument("--workers", type=int, metavar="N", help="default: one a core")
     add_json_option(parser)
     add_detection_options(parser)
@@ -70,7 +70,8 @@ def run(args: argparse.Namespace) -> int:
     from facesieve.bench.audit import audit
     from facesieve.bench.detections import detect_dataset
     from facesieve.bench.group_labels import load_labelled
-    from facesieve.bench.study_plots import check_plot, plot_audit
+    from facesieve.bench.plot_files import check_plot
+    from facesieve.bench.study_plots import plot_audit
 
     if args.plot:
         check_plot(args.plot, [args.dataset])

@@ -53,15 +53,14 @@ def run(args: argparse.Namespace) -> int:
     from facesieve.bench.datasets import load_dataset
     from facesieve.bench.detections import detect_dataset
     from facesieve.bench.other_results import read_results
+    from facesieve.bench.plot_files import check_plot
     from facesieve.bench.wider_protocol import load_levels
 
     settings = Settings(**detection_keywords(args))
     if args.results and settings != Settings(threshold=settings.threshold):
         raise ConfigError("--results runs no detector, so of its options only --threshold applies")
     if args.plot:
-        from facesieve.bench import plots
-
-        plots.check_plot_path(args.plot)
+        check_plot(args.plot, [args.dataset])
     samples = load_dataset(
         args.dataset, max_faces=args.max_faces, half=args.half, need_images=not args.results
     )
@@ -79,6 +78,8 @@ def run(args: argparse.Namespace) -> int:
         rows += evaluation.size_rows(samples, subsets[0], threshold)
     print_table([dict.fromkeys(rows[0]) | row for row in rows], args.json)
     if args.plot:
+        from facesieve.bench.plots import plot_curves
+
         curves = {s.name: s.ranked or s.matches for s in subsets if s.has_faces or s.name == "all"}
-        plots.plot_curves(curves, title, args.plot)
+        plot_curves(curves, title, args.plot)
     return 0

@@ -55,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from facesieve.bench.plots import check_plot_path
+    from facesieve.bench.plot_files import check_plot
     from facesieve.bench.sweep import run_sweep
     from facesieve.engine.outputs import Guard
     from facesieve.export.folders import cache_folder
@@ -64,14 +64,14 @@ def run(args: argparse.Namespace) -> int:
 
     target, plot = load_target(args.target), args.plot
     if plot:
-        check_plot_path(plot)
+        check_plot(plot, [args.dataset] if args.dataset else [])
     if args.show:
         path, profile = Path(args.show), read_profile(args.show)
         if not profile.runs:
             raise ConfigError(f"{path} holds no runs")
     else:
         if args.dataset:
-            Guard([profile_folder(), cache_folder(), *([plot] if plot else [])]).check(args.dataset)
+            Guard([profile_folder(), cache_folder()]).check(args.dataset)
         profile = run_sweep(_sweep(args, target))
         path = save_profile(profile)
         plot = plot or path.with_suffix(".png")

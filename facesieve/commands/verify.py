@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--false-match-rate", type=float, metavar="RATE", help="to calibrate for (default: 0.001)"
     )
-    group.add_argument("--plot", metavar="PNG", help="draw the study's curves")
+    group.add_argument("--plot", metavar="FILE", help="draw the study's curves")
     group.add_argument(
         "--cropped", action="store_true", help="the study's photos are faces already: only resize"
     )
@@ -86,7 +86,8 @@ def _calibrate(verifier: "Verifier", args: argparse.Namespace) -> None:
 
 def _study(verifier: "Verifier", args: argparse.Namespace) -> None:
     from facesieve.bench.pairs import load_pairs
-    from facesieve.bench.study_plots import check_plot, plot_verification
+    from facesieve.bench.plot_files import check_plot
+    from facesieve.bench.study_plots import plot_verification
     from facesieve.bench.verification import run_study, timing
 
     pairs = load_pairs(args.study)

@@ -25,12 +25,25 @@ def with_results(folder, *lines):
 
 
 def test_a_detector_is_scored_and_its_curve_drawn(tmp_path, portrait_file, capsys):
-    shutil.copy(portrait_file, tmp_path / "a.jpg")
-    (tmp_path / "my_bbx_gt.txt").write_text("a.jpg\n2\n172 115 178 220\n0 500 60 60\n")
+    (folder := tmp_path / "set").mkdir()
+    shutil.copy(portrait_file, folder / "a.jpg")
+    (folder / "my_bbx_gt.txt").write_text("a.jpg\n2\n172 115 178 220\n0 500 60 60\n")
     options = ["--detector", "mtcnn", "--resize", "25", "--backend", "onnxruntime"]
-    row = table(capsys, tmp_path, *options, "--plot", tmp_path / "curve.png")["all"]
+    row = table(capsys, folder, *options, "--plot", tmp_path / "curve.png")["all"]
     assert (row["faces"], row["ap"], row["precision"], row["recall"]) == (2, 50, 1, 0.5)
     assert Image.open(tmp_path / "curve.png").format == "PNG"
+
+
+@pytest.mark.parametrize("name", ["curve.png", "curve.SVG", "curve.pdf"])
+def test_a_plot_replaces_only_a_plot_and_stays_out_of_the_data(tmp_path, capsys, name):
+    (folder := tmp_path / "set").mkdir()
+    command = ["eval", *with_results(folder, ("rain/a.jpg", [HIT])), "--plot"]
+    assert [main([*command, str(tmp_path / name)]) for _ in range(2)] == [0, 0]
+    (tmp_path / name).write_bytes(b"someone's work")
+    assert main([*command, str(tmp_path / name)]) == 2
+    assert (tmp_path / name).read_bytes() == b"someone's work"
+    assert main([*command, str(folder / name)]) == 2
+    assert "inside the evidence" in capsys.readouterr().err
 
 
 def test_another_tools_results_are_scored_by_ufdd_condition(tmp_path, capsys, caplog):
