@@ -83,10 +83,12 @@ def read_yaml(path: str | Path, schema: type[T]) -> T:
                 raise yaml.YAMLError(f"`{repeated[0]}` is given twice")
             return super().construct_mapping(node, deep)
 
-    text = read_text(path)
+    text = read_text(path).replace("\xa0", " ")  # as pasted from a web page
+    if not text.strip():
+        raise ConfigError(f"{path} is empty")
     if len(text) > MAX_YAML_BYTES:
         raise ConfigError(f"{path} is over the limit of {MAX_YAML_BYTES} bytes for YAML")
     try:
         return msgspec.convert(yaml.load(text, Loader), schema, strict=False)
-    except (yaml.YAMLError, msgspec.ValidationError, RecursionError) as error:
+    except (yaml.YAMLError, msgspec.ValidationError, ValueError, RecursionError) as error:
         raise ConfigError(f"{path}: {error}") from error

@@ -32,9 +32,21 @@ def test_an_unclear_table_names_the_cause(tmp_path, content, message):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("a: [1", "line 1"), ("a: x", "Expected `int`"), ("a: 1\na: 2", "twice"), ("[" * 9999, "")],
+    [
+        (" \n", "empty"),
+        ("a: 2024-13-01", "month"),
+        ("a: [1", "line 1"),
+        ("a: x", "Expected `int`"),
+        ("a: 1\na: 2", "twice"),
+        ("[" * 9999, ""),
+    ],
 )
 def test_bad_yaml_names_the_file_and_cause(tmp_path, text, message):
     (tmp_path / "bad.yaml").write_text(text)
     with pytest.raises(ConfigError, match=f"(?s)bad.yaml.*{message}"):
         read_yaml(tmp_path / "bad.yaml", dict[str, int])
+
+
+def test_yaml_pasted_with_no_break_spaces(tmp_path):
+    (tmp_path / "a.yaml").write_text("device:\xa0Ryzen\xa09\n", "utf-8")
+    assert read_yaml(tmp_path / "a.yaml", dict[str, str]) == {"device": "Ryzen 9"}
