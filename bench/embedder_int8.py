@@ -1,11 +1,11 @@
 """Calibrating an embedder for INT8 on the faces in some photos, and checking it against FP32."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from facesieve.bench.int8 import LEAST_FACES, trial_graphs
 from facesieve.engine.align import aligned
 from facesieve.engine.calibration import Watcher
 from facesieve.engine.embedder import Embedder, prepare_embedder
@@ -13,13 +13,10 @@ from facesieve.engine.finder import Finder
 from facesieve.engine.matching import read_photo
 from facesieve.engine.recipe import prepare
 from facesieve.engine.settings import Settings
-from facesieve.export import store
-from facesieve.export.build import exported
 from facesieve.export.card import model_folders
 from facesieve.export.errors import ConfigError, RunError
 from facesieve.export.ranges import write_ranges
 
-LEAST_FACES = 10
 LEAST_COSINE = 0.98
 
 
@@ -37,10 +34,8 @@ def calibrate_embedder(name: str, photos: Sequence[Path]) -> tuple[Path, float]:
     for crop in crops:  # one a run, since a range covers a share of the runs
         watched.embed([crop])
     ranges = watcher.ranges(len(crops))
-    with tempfile.TemporaryDirectory() as scratch:
-        trial = write_ranges(model.card, ranges, Path(scratch))
-        graph = exported(model.card, *store.checked_weights(model.card), "int8", trial)["net"]
-    rounded = Embedder(replace(model, graph=str(graph)), backend).embed(crops)
+    graph = trial_graphs(model.card, ranges)["net"]
+    rounded = Embedder(replace(model, graph=graph), backend).embed(crops)
     cosine = float((rounded * Embedder(model, backend).embed(crops)).sum(axis=1).mean())
     if cosine < LEAST_COSINE:
         raise RunError(

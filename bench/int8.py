@@ -17,7 +17,7 @@ from facesieve.engine.recipe import Recipe, prepare
 from facesieve.engine.settings import Settings
 from facesieve.export import store
 from facesieve.export.build import exported
-from facesieve.export.card import model_folders
+from facesieve.export.card import Card, model_folders
 from facesieve.export.errors import ConfigError, RunError
 from facesieve.export.ranges import Ranges, write_ranges
 from facesieve.kernels.nms import overlaps
@@ -57,16 +57,21 @@ def photos_in(folder: Path) -> list[Path]:
     return photos[:: -(-len(photos) // MOST_PHOTOS)]
 
 
+def trial_graphs(card: Card, ranges: Ranges) -> dict[str, str]:
+    """The INT8 graphs for ranges that are not installed."""
+    with tempfile.TemporaryDirectory() as scratch:
+        trial = write_ranges(card, ranges, Path(scratch))
+        graphs = exported(card, *store.checked_weights(card), "int8", trial)
+    return {network: str(path) for network, path in graphs.items()}
+
+
 def _agreement(recipe: Recipe, ranges: Ranges, photos: list[Path]) -> float:
     """The share of either precision's faces that the other finds too."""
     threshold = recipe.settings.threshold or 0.0
     floor = max(threshold - SCORE_SLACK, threshold / 2)
     recipe = replace(recipe, settings=replace(recipe.settings, threshold=floor, single_pass=True))
-    with tempfile.TemporaryDirectory() as scratch:
-        trial = write_ranges(recipe.card, ranges, Path(scratch))
-        graphs = exported(recipe.card, *store.checked_weights(recipe.card), "int8", trial)
     exact = Finder(recipe, usable_cores())
-    rounded = Finder(replace(recipe, graphs={k: str(v) for k, v in graphs.items()}), usable_cores())
+    rounded = Finder(replace(recipe, graphs=trial_graphs(recipe.card, ranges)), usable_cores())
     agreed = []
     for photo in photos:
         first, second = detect_file(exact, photo), detect_file(rounded, photo)
