@@ -24,8 +24,9 @@ from tabulate import tabulate
 from facesieve.bench import metrics, scenes
 from facesieve.bench.datasets import load_dataset
 from facesieve.bench.detections import detect_dataset
-from facesieve.bench.overheads import timed_scan, write_copies
 from facesieve.bench.sweep import Sweep, calibrate, run_sweep
+from facesieve.bench.whole_scan import timed_scan
+from facesieve.bench.workloads import jpegs_in, write_copies
 from facesieve.engine.settings import Settings
 from facesieve.export.card import load_card
 from facesieve.profiles.accuracy import expected_f1, input_side, shipped_curves
@@ -40,8 +41,8 @@ Table = list[dict[str, Any]]
 
 def image_time(args: argparse.Namespace, work: Path) -> Table:
     """The MAE of ln(time) for one image, on real images outside the fit. The target is 0.06."""
-    files = random.Random(0).sample(_photos(args.data / "wider-few"), 100)
-    files += _photos(args.data / "no-faces") + _photos(args.data / "lfw")[:20]
+    files = random.Random(0).sample(jpegs_in(args.data / "wider-few"), 100)
+    files += jpegs_in(args.data / "no-faces") + jpegs_in(args.data / "lfw")[:20]
     sizes = [Settings(detector=args.detector, resize=percent) for percent in PERCENTS]
     sizes += [Settings(detector=args.detector, single_pass=single) for single in (True, False)]
     profile = run_sweep(Sweep([sizes], 1, 3600, files=files, cpu_time=args.cpu_time))
@@ -75,13 +76,13 @@ def _errors(profile: Profile) -> dict[str, float]:
 def job_time(args: argparse.Namespace, work: Path) -> Table:
     """An estimate against the scan that follows it, on unlike folders. The target is 10%."""
     options = ["--detector", args.detector]
-    _fill(work / "camera", _photos(args.data / "camera"), 60)
-    _fill(work / "thumbnails", _photos(args.data / "lfw"), 10)
+    _fill(work / "camera", jpegs_in(args.data / "camera"), 60)
+    _fill(work / "thumbnails", jpegs_in(args.data / "lfw"), 10)
     mixed = work / "mixed"
     shutil.copytree(args.data / "formats", mixed, copy_function=shutil.copyfile)
     mixed.chmod(0o700)
-    _fill(mixed / "photos", _photos(args.data / "no-faces"), 6)
-    _fill(work / "packed", _photos(args.data / "wider-few")[:150], 1)
+    _fill(mixed / "photos", jpegs_in(args.data / "no-faces"), 6)
+    _fill(work / "packed", jpegs_in(args.data / "wider-few")[:150], 1)
     shutil.make_archive(str(mixed / "photos"), "zip", work / "packed")
     for number in range(3000):
         (mixed / f"{number}.dat").write_bytes(os.urandom(int(200 * 1.0025**number)))
@@ -122,7 +123,7 @@ def many_files(args: argparse.Namespace, work: Path) -> Table:
     thumbnail = scenes.write_photos(work, [(160, 120)])[0].path
     for number in range(200):
         content = b"text " * number if number % 10 else thumbnail.read_bytes()
-        write_copies(work / "drive" / str(number), content, 1000, first=1000 * number)
+        write_copies(work / "drive" / str(number), [content], 1000, first=1000 * number)
     options = ["--detector", args.detector]
     _estimate(thumbnail, options)  # calibrates
     estimate, took = _estimate(work / "drive", options)
@@ -130,16 +131,9 @@ def many_files(args: argparse.Namespace, work: Path) -> Table:
     return [row | {"estimating_s": took, "scan_s": timed_scan([work / "drive"], options)}]
 
 
-def _photos(folder: Path) -> list[Path]:
-    photos = sorted(path for path in folder.rglob("*") if path.suffix.lower() in (".jpg", ".jpeg"))
-    if not photos:
-        raise SystemExit(f"there are no JPEG files in {folder}")
-    return photos
-
-
 def _fill(folder: Path, photos: Sequence[Path], copies: int) -> None:
     for number, photo in enumerate(photos):
-        write_copies(folder, photo.read_bytes(), copies, first=number * copies)
+        write_copies(folder, [photo], copies, first=number * copies)
 
 
 def _estimate(path: Path, options: Sequence[str]) -> tuple[dict[str, Any], float]:

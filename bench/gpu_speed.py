@@ -9,25 +9,17 @@ import argparse
 import json
 import tempfile
 import time
-from itertools import cycle
 from pathlib import Path
 
 from tabulate import tabulate
 
+from facesieve.bench.workloads import jpegs_in, write_copies
 from facesieve.engine.cores import usable_cores
 from facesieve.engine.medium import DEFAULT_FPS
 from facesieve.engine.pipeline.pool import Limits
 from facesieve.engine.session import Session
 from facesieve.engine.settings import PRECISIONS, Settings
 from facesieve.export.errors import FacesieveError
-
-
-def copies(originals: list[Path], numbers: range, folder: Path) -> Path:
-    """No two have one hash, so that none is taken for a duplicate."""
-    folder.mkdir()
-    for number, original in zip(numbers, cycle(originals)):
-        (folder / f"{number:07}.jpg").write_bytes(original.read_bytes() + b"%d" % number)
-    return folder
 
 
 def measure(settings: Settings, workers: int, warm_up: Path, timed: Path) -> dict[str, object]:
@@ -59,16 +51,16 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=usable_cores())
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     args = parser.parse_args()
-    if not (originals := sorted(args.source.rglob("*.jpg"))):
-        raise SystemExit(f"{args.source} holds no .jpg files")
+    originals = jpegs_in(args.source)
     runs = [
         Settings(detector=args.detector, backend="tensorrt", precision=precision, single_pass=one)
         for precision in args.precision or ["fp16"]
         for one in (True, False)
     ]
     with tempfile.TemporaryDirectory() as work:
-        warm_up = copies(originals, range(-(args.images // 4), 0), Path(work, "warm-up"))
-        timed = copies(originals, range(args.images), Path(work, "timed"))
+        warm_up, timed = Path(work, "warm-up"), Path(work, "timed")
+        write_copies(warm_up, originals, args.images // 4, first=args.images)
+        write_copies(timed, originals, args.images)
         try:
             rows = [measure(settings, args.workers, warm_up, timed) for settings in runs]
         except FacesieveError as error:

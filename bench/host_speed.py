@@ -23,7 +23,8 @@ from unittest.mock import patch
 from tabulate import tabulate
 
 from facesieve.bench.loopback_cluster import LoopbackCluster
-from facesieve.bench.pipeline_speed import Run, make_photos, make_small_files, scan
+from facesieve.bench.whole_scan import Run, scan
+from facesieve.bench.workloads import jpegs_in, make_small_files, write_copies
 from facesieve.engine.cores import usable_cores
 
 Row = tuple[str, float, str]
@@ -103,7 +104,8 @@ def on_ray(args: argparse.Namespace, plain: Way, photos: Path, small: Path) -> l
 
 def measure(args: argparse.Namespace, work: Path) -> list[Row]:
     options = ["--detector", args.detector]
-    photos = make_photos(args.source, args.photos, work)[0]
+    photos = work / "photos"
+    write_copies(photos, jpegs_in(args.source), args.photos)
     small = make_small_files(args.files, work / "small")
     plain = partial(scan, options=options)
     plain(photos)  # compiles every shape

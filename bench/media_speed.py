@@ -26,7 +26,8 @@ import pi_heif
 from PIL import Image, ImageDraw
 from tabulate import tabulate
 
-from facesieve.bench.pipeline_speed import scan
+from facesieve.bench.whole_scan import scan
+from facesieve.bench.workloads import write_copies
 from facesieve.engine import medium
 from facesieve.engine.case_writer import CaseWriter
 from facesieve.engine.face import Face
@@ -109,10 +110,7 @@ def videos(photo: Path, seconds: int, folder: Path) -> Iterator[Result]:
 
 def disks(photos: list[Path], folder: Path) -> Iterator[Result]:
     """Whole scans of 300 photos and 5,000 small files. An image is hashed as well."""
-    (tree := folder / "tree").mkdir()
-    for number in range(300):
-        content = photos[number % len(photos)].read_bytes()
-        (tree / f"{number}.jpg").write_bytes(content + number.to_bytes(4))
+    write_copies(tree := folder / "tree", photos, 300)
     for number in range(5000):
         (tree / f"{number}.txt").write_text(f"note {number}\n" * 50)
     run("mkfs.ext4", "-q", "-d", tree, folder / "disk.raw", "400M")

@@ -9,86 +9,19 @@ import argparse
 import json
 import subprocess
 import sys
-import tarfile
 import tempfile
-import time
-import zipfile
-from contextlib import suppress
-from dataclasses import dataclass
-from itertools import cycle, islice
 from pathlib import Path
 
-import psutil
 from tabulate import tabulate
 
-from facesieve.engine.case import Case
-
-
-@dataclass
-class Run:
-    files: int
-    wall_s: float
-    coordinator_s: float  # CPU time
-    peak_bytes: int  # the coordinator and its workers together
-
-
-def scan(evidence: Path, options: list[str]) -> Run:
-    with tempfile.TemporaryDirectory() as folder:
-        case = Path(folder, "case.sqlite")
-        # The coordinator reports its own CPU time, which leaves out its workers'.
-        program = (
-            "import sys, time; from facesieve.cli import main; "
-            "status = main(sys.argv[1:]); print(time.process_time()); sys.exit(status)"
-        )
-        command = [sys.executable, "-c", program, "scan", str(evidence), "--case", str(case)]
-        command += ["--jsonl", str(Path(folder, "records.jsonl")), *options]
-        began, peak = time.perf_counter(), 0
-        process = psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-        while True:
-            with suppress(psutil.Error):
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            with suppress(subprocess.TimeoutExpired):
-                printed, errors = process.communicate(timeout=0.2)
-                break
-        wall_s = time.perf_counter() - began
-        if process.returncode:
-            raise SystemExit(errors)
-        with Case(case) as results:
-            return Run(results.totals().files, wall_s, float(printed), peak)
+from facesieve.bench.whole_scan import Run, scan
+from facesieve.bench.workloads import make_photos, make_small_files
 
 
 def best_of(repeats: int, evidence: list[Path], options: list[str]) -> list[Run]:
     """Taking turns, so that a change in the machine's load falls on all alike."""
     rounds = [[scan(each, options) for each in evidence] for _ in range(repeats)]
     return [min(runs, key=lambda run: run.wall_s) for runs in zip(*rounds, strict=True)]
-
-
-def make_photos(source: Path, count: int, work: Path) -> list[Path]:
-    """A folder, a stored ZIP and a compressed TAR of the same photos, no two with one hash."""
-    originals = sorted(source.rglob("*.jpg"))
-    if not originals:
-        raise SystemExit(f"{source} holds no .jpg files")
-    folder, stored, compressed = work / "photos", work / "photos.zip", work / "photos.tar.gz"
-    folder.mkdir()
-    with (
-        zipfile.ZipFile(stored, "w") as zip,
-        tarfile.open(compressed, "w:gz", compresslevel=1) as tar,
-    ):
-        for number, original in enumerate(islice(cycle(originals), count)):
-            copy = folder / f"{number:06}.jpg"
-            copy.write_bytes(original.read_bytes() + b"%d" % number)
-            zip.write(copy, copy.name)
-            tar.add(copy, copy.name)
-    return [folder, stored, compressed]
-
-
-def make_small_files(count: int, folder: Path) -> Path:
-    """All in one folder, which is the hardest case for a stable order in flat memory."""
-    folder.mkdir()
-    for number in range(count):
-        (folder / f"note-{number}.txt").write_bytes(b"line %d\n" % number * 100)
-    return folder
 
 
 # Run in a process of its own, as it wraps the back end. The array needs no resizing.

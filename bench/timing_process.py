@@ -12,6 +12,7 @@ import numpy as np
 
 from facesieve.bench import timing_messages as wire
 from facesieve.bench.stopwatch import Stopwatch
+from facesieve.bench.workloads import distinct
 from facesieve.engine import locator
 from facesieve.engine.pipeline import messages
 from facesieve.engine.pipeline.messages import Task
@@ -50,8 +51,7 @@ class _Bench:
             )
             self._resources.callback(self._session.close)
         contents = cycle([Path(path).read_bytes() for path in request.paths])
-        # Identical content is searched once, so each copy ends differently.
-        copies = (content + b"%d" % n for n, content in enumerate(islice(contents, request.count)))
+        copies = (distinct(content, n) for n, content in enumerate(islice(contents, request.count)))
         began = time.perf_counter()
         for records in self._session.scan(copies):
             if failed := [record for record in records if record.status == "failed"]:

@@ -4,10 +4,10 @@ import shutil
 import pytest
 
 from facesieve.bench import scenes
-from facesieve.bench.overheads import write_copies
 from facesieve.bench.survey import survey
 from facesieve.bench.timer import Lost, Timer
 from facesieve.bench.timing_messages import Look
+from facesieve.bench.workloads import write_copies
 from facesieve.engine.settings import Settings
 
 HAAR = Settings(detector="haar", max_side=160)
@@ -25,7 +25,7 @@ def distinct_pictures(evidence):
 def test_containers_video_copies_and_damage_are_all_counted(tmp_path, photo):
     root = tmp_path / "evidence"
     for number, kind in enumerate(["zip", "gztar"]):
-        write_copies(tmp_path / kind, photo, 10, first=100 * (number + 1))
+        write_copies(tmp_path / kind, [photo], 10, first=100 * (number + 1))
         shutil.make_archive(root / kind, kind, tmp_path / kind)
     for number in range(12):
         (root / f"copy-{number}.txt").write_bytes(photo)
@@ -58,7 +58,7 @@ def test_a_listing_that_is_cut_short_stands_for_the_container(tmp_path, kind):
 
 @pytest.mark.slow
 def test_a_file_that_kills_the_timing_process_costs_only_itself(tmp_path, photo, monkeypatch):
-    write_copies(tmp_path / "evidence", photo, 5)
+    write_copies(tmp_path / "evidence", [photo], 5)
     ask = Timer.ask
 
     def deadly(timer, request, *others):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from facesieve.bench import run_profile, scenes
-from facesieve.bench.overheads import write_copies
+from facesieve.bench.workloads import write_copies
 from facesieve.cli import main
 from facesieve.profiles.machine import Machine, this_machine
 from facesieve.profiles.profile import save_profile, stored_profiles
@@ -25,7 +25,7 @@ def _home(tmp_path, monkeypatch):
 @pytest.fixture
 def evidence(tmp_path):
     photo = scenes.write_photos(tmp_path, [(1024, 768)])[0].path
-    write_copies(tmp_path / "the evidence", photo.read_bytes(), 10)
+    write_copies(tmp_path / "the evidence", [photo], 10)
     return str(tmp_path / "the evidence")
 
 
