@@ -94,6 +94,16 @@ def test_taking_over_writes_ipeds_attributes_except_for_previews(tmp_path, evide
     assert "face_count" not in previewed
 
 
+def test_iped_hears_of_files_appended_to_a_picture(tmp_path, portrait_file):
+    path = tmp_path / "two.jpg"
+    path.write_bytes(portrait_file.read_bytes() * 2 + b"Rar!\x1a\x07\0")
+    done = run_iped(tmp_path, [{"path": path, "type": "image/jpeg"}], "--take-over")
+    [item] = json.loads(done.stdout)["items"]
+    assert (item["facesieve:status"], item["facesieve:count"]) == ("partial", 2)
+    assert "RAR" in item["facesieve:error"]
+    assert "face_locations" not in item
+
+
 def misconfigure(folder):
     config = json.loads((folder / "facesieve.json").read_text())
     config["command"].append("--threshold=7")
