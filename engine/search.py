@@ -168,8 +168,8 @@ def _tiled(
 
 def _shares(rows: Detections, pixels: Pixels) -> NDArray[np.float32]:
     """Each box's long side over the picture's short side."""
-    sides: NDArray[np.float32] = (rows[:, 2:4] - rows[:, :2]).max(axis=1)
-    return sides / min(pixels.shape[:2])
+    shares: NDArray[np.float32] = (rows[:, 2:4] - rows[:, :2]).max(axis=1) / min(pixels.shape[:2])
+    return shares
 
 
 def _at_least(rows: Detections, threshold: float) -> Detections:
