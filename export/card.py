@@ -145,12 +145,16 @@ def load_card(name: str, task: Task | None = None) -> Card:
     card = read_yaml(path, Card)
     if task and card.task != task:
         raise ConfigError(f"{name} is a model to {card.task}, not to {task}")
+    if not card.weights:
+        raise ConfigError(f"{path}: a card needs `weights`, such as [{{file: model.onnx}}]")
     if card.task == "detect" and card.threshold is None:
         raise ConfigError(f"{path}: a detector needs a `threshold`")
     if card.task == "detect" and card.decoder == "anchored" and card.anchors is None:
         raise ConfigError(f"{path}: a detector needs `anchors`")
     if card.decoder == "decoded" and (card.anchors or not (card.outputs and card.outputs.rows)):
         raise ConfigError(f"{path}: `decoder: decoded` needs `outputs.rows`, and no `anchors`")
+    if card.task == "detect" and card.importer is None and card.decoder != "haar":
+        raise ConfigError(f"{path}: `decoder: {card.decoder}` runs a network, so needs an importer")
     if card.task != "detect" and (card.input.size is None or card.importer is None):
         raise ConfigError(f"{path}: a model to {card.task} needs `input.size` and an importer")
     return msgspec.structs.replace(card, name=path.stem.lower(), folder=str(path.parent.resolve()))

@@ -71,6 +71,8 @@ def anchors(**changes):
         ({}, anchors(score="probability"), "do not all lie from 0 to 1"),
         ({}, anchors(score="two-logits"), "goes with `score: two-logits`"),
         ({}, {"outputs": {"scores": ["conf"], "boxes": [1]}}, "no output 'conf'; it has scores"),
+        ({}, {"weights": []}, "needs `weights`"),
+        ({}, {"importer": None}, "needs an importer"),
         ({}, {"decoder": "decoded"}, "needs `outputs.rows`, and no `anchors`"),
     ],
 )
