@@ -12,9 +12,7 @@ from facesieve.profiles import accuracy
 from facesieve.profiles.evidence import Evidence
 from facesieve.profiles.forecast import Forecaster
 from facesieve.profiles.planner import Option
-from facesieve.profiles.profile import (
-    Profile,
-)
+from facesieve.profiles.profile import Profile
 from facesieve.profiles.published import IMAGE_WIDTH, PERCENTS, published_option, published_times
 from facesieve.profiles.speed import Speed, speed_of
 from facesieve.profiles.target import Target
