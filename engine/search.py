@@ -21,6 +21,7 @@ STRIP_ASPECT = 2  # a longer picture keeps the short side of one this long, and 
 PROBE_FACE_SHARE = 0.2  # of the short side: the least face that tells a picture is turned
 LEAST_HINT_SHARE = 0.75 * PROBE_FACE_SHARE  # the probe's boxes are rough
 PROBE_MARGIN = 2.5  # that face in the probe, over the detector's smallest
+PROBE_ASPECT = 2.5  # a longer picture is probed in tiles
 CLOSE_UP_SHARE = 0.4  # of the short side: the least face that is taken from the probe
 HINT_SHARE = 0.3  # of the detector's usual threshold: a probe score that earns a closer look
 CONFIRMED_SHARE = 0.9  # and a score in that look that earns a whole turned pass
@@ -36,7 +37,7 @@ def main_scale(settings: Settings, width: int, height: int) -> float:
     long, short = max(width, height), min(width, height)
     if settings.single_pass:
         return min(1, settings.max_side / long)
-    most = min(max(1, SMALL_SIDE / short), MAX_ENLARGEMENT)
+    most = max(1, min(SMALL_SIDE / short, settings.max_side / long, MAX_ENLARGEMENT))
     return min(most, settings.max_side / min(long, STRIP_ASPECT * short))
 
 
@@ -75,7 +76,10 @@ class Search:
         if not self.settings.thorough and self._is_settled(rows, pixels, hint, usual):
             return _at_least(rows, self.threshold)
 
-        probed = self._probe(pixels, floor)
+        # A thin strip would take many probes, and is quicker to run at every turn.
+        short, long = sorted(pixels.shape[:2])
+        thin = long > PROBE_ASPECT * short and short < self._probe_side()
+        probed = no_detections() if thin else self._probe(pixels, floor)
         shares, turned = _shares(probed, pixels), probed[:, TURNS] > 0
         # An enlarged picture has no detail that the probe lacks, so there all of its boxes count.
         large = shares >= (LEAST_HINT_SHARE if self.scale > 1 else CLOSE_UP_SHARE)
@@ -84,7 +88,7 @@ class Search:
         for row in _at_least(doubtful, hint):
             rows = self._joined(rows, passes.around(self.detector, pixels, row, usual))
 
-        seen = {1, 2, 3} if self.settings.thorough else set()
+        seen = {1, 2, 3} if self.settings.thorough or thin else set()
         for row in _hints(probed, turned & (shares >= LEAST_HINT_SHARE), rows, hint):
             if row[TURNS] not in seen:
                 closer = passes.around(self.detector, pixels, row, CONFIRMED_SHARE * usual)
@@ -115,13 +119,15 @@ class Search:
         look = partial(self._unscaled, threshold=threshold, turns=turns)
         return nms(_tiled(look, pixels, 2 * usual, min(size)), SAME_FACE)
 
+    def _probe_side(self) -> int:
+        return round(PROBE_MARGIN * self.detector.card.smallest_face / PROBE_FACE_SHARE)
+
     def _probe(self, pixels: Pixels, threshold: float) -> Detections:
-        side = round(PROBE_MARGIN * self.detector.card.smallest_face / PROBE_FACE_SHARE)
+        side, short = self._probe_side(), min(pixels.shape[:2])
         look = partial(passes.pinwheel, self.detector, short_side=side, threshold=threshold)
-        short = min(pixels.shape[:2])
-        if max(pixels.shape[:2]) <= 2.5 * short:
+        if max(pixels.shape[:2]) <= PROBE_ASPECT * short:
             return look(pixels)
-        return _tiled(look, pixels, round(2.5 * short), round(1.2 * short))
+        return _tiled(look, pixels, round(PROBE_ASPECT * short), round(1.2 * short))
 
     def _full_resolution(self) -> Detections:
         """Tiles at every turn, at each scale from full size down to the main pass's."""

@@ -1,5 +1,8 @@
 """Detections as rows of one float32 array, and the geometry that moves them between frames."""
 
+from collections.abc import Callable
+from typing import TypeVar, cast
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -10,7 +13,16 @@ Detections = NDArray[np.float32]
 SCORE, POINTS, TURNS, COLUMNS = 4, 5, 15, 16
 X_COLUMNS = (0, 2, 5, 7, 9, 11, 13)  # each is followed by its y
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, to run without the GIL."""
+    try:
+        compiled = njit(cache=True, nogil=True, error_model="numpy")(function)
+    except RuntimeError:  # neither the installation nor the home folder can hold a cache
+        compiled = njit(nogil=True, error_model="numpy")(function)
+    return cast(Function, compiled)
 
 
 def no_detections() -> Detections:

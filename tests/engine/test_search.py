@@ -91,6 +91,11 @@ def test_a_long_strip_is_tiled(detector, portrait, tall):
     assert find(detector, picture, single_pass=True) == []
 
 
+def test_a_thin_banner_is_run_at_every_turn(detector, portrait):
+    picture, (box,) = pasted(portrait, 0.15, (728, 90), (300, 0))
+    assert_finds(find(detector, picture[::-1, ::-1]), [[728, 90] * 2 - box[[2, 3, 0, 1]]])
+
+
 def test_thorough_finds_small_turned_faces_in_a_big_photo(detector, portrait):
     picture, boxes = pasted(portrait, 0.15, (1900, 1100), (40, 40), (960, 500))
     faces = find(detector, picture[::-1, ::-1], thorough=True)
