@@ -9,7 +9,6 @@ if __name__ == "__main__" and not __package__ and not sys.flags.safe_path:
     del sys.path[0]  # this folder's modules must not hide packages of the same name
 
 import argparse
-import itertools
 import statistics
 import tempfile
 from collections.abc import Sequence
@@ -22,6 +21,7 @@ from facesieve.bench import peers
 from facesieve.bench.datasets import Sample, load_dataset
 from facesieve.bench.detections import SCORE_FLOOR
 from facesieve.bench.metrics import evaluate
+from facesieve.bench.workloads import write_copies
 from facesieve.engine.cores import usable_cores
 from facesieve.export.card import load_card
 from facesieve.export.folders import cache_folder
@@ -69,7 +69,8 @@ class Match:
         self.cores = usable_cores()
 
     def rows(self, rounds: int, with_script: bool) -> list[dict[str, object]]:
-        contest, files = self.contest, self._copies()
+        contest = self.contest
+        files = write_copies(self.scratch, self.originals, contest.files)
         modes: dict[str, tuple[Sequence[object], float]]
         modes = {"default": (["--max-side", 8192] if self.is_mtcnn else [], contest.default_target)}
         if contest.single_pass_target:
@@ -115,15 +116,6 @@ class Match:
                 }
             )
         return rows
-
-    def _copies(self) -> list[Path]:
-        """Trailing bytes make each copy's hash its own."""
-        sources = itertools.islice(itertools.cycle(self.originals), self.contest.files)
-        files = []
-        for n, source in enumerate(sources):
-            files.append(self.scratch / f"{n:05}.jpg")
-            files[-1].write_bytes(source.read_bytes() + n.to_bytes(4))
-        return files
 
     def _labelled(self) -> tuple[list[Path], Path]:
         return self.originals, self.scratch

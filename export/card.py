@@ -142,7 +142,7 @@ def load_card(name: str, task: Task | None = None) -> Card:
         close = difflib.get_close_matches(name.lower(), files, n=1)
         hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(sorted(files))}"
         raise ConfigError(f"there is no model named {name!r}; {hint}")
-    card = read_yaml(path, Card)
+    card = read_yaml(path, Card, ("task", "channels", "form", "score", "box", "decoder", "sha256"))
     if task and card.task != task:
         raise ConfigError(f"{name} is a model to {card.task}, not to {task}")
     if not card.weights:

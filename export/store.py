@@ -90,7 +90,7 @@ def add(card: Card, source: Path) -> Path:
 
 def _form_with(card: Card, path: Path, sha256: str) -> Weights:
     for weights in card.weights:
-        if weights.sha256 is None or weights.sha256.lower() == sha256:
+        if weights.sha256 in (None, sha256):
             return weights
     expected = " or ".join(str(weights.sha256) for weights in card.weights)
     raise ConfigError(f"{path} is not {card.name}: its SHA-256 is {sha256}, not {expected}")

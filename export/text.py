@@ -72,8 +72,8 @@ def read_table(path: str | Path, required: Collection[str]) -> list[dict[str, st
     ]
 
 
-def read_yaml(path: str | Path, schema: type[T]) -> T:
-    """A YAML file, checked against a msgspec type."""
+def read_yaml(path: str | Path, schema: type[T], choices: Collection[str] = ()) -> T:
+    """A YAML file, checked against a msgspec type. The keys in `choices` take any letter case."""
     import yaml
 
     class Loader(yaml.SafeLoader):
@@ -81,7 +81,10 @@ def read_yaml(path: str | Path, schema: type[T]) -> T:
             keys = Counter(key.value for key, _ in node.value if isinstance(key.value, str))
             if repeated := [key for key, count in keys.items() if count > 1]:
                 raise yaml.YAMLError(f"`{repeated[0]}` is given twice")
-            return super().construct_mapping(node, deep)
+            return {
+                key: value.lower() if key in choices and isinstance(value, str) else value
+                for key, value in super().construct_mapping(node, deep).items()
+            }
 
     text = read_text(path).replace("\xa0", " ")  # as pasted from a web page
     if not text.strip():

@@ -50,3 +50,9 @@ def test_bad_yaml_names_the_file_and_cause(tmp_path, text, message):
 def test_yaml_pasted_with_no_break_spaces(tmp_path):
     (tmp_path / "a.yaml").write_text("device:\xa0Ryzen\xa09\n", "utf-8")
     assert read_yaml(tmp_path / "a.yaml", dict[str, str]) == {"device": "Ryzen 9"}
+
+
+def test_choices_take_any_letter_case(tmp_path):
+    (tmp_path / "card.yaml").write_text("channels: BGR\nfile: A.onnx")
+    card = read_yaml(tmp_path / "card.yaml", dict[str, str], ["channels"])
+    assert card == {"channels": "bgr", "file": "A.onnx"}
