@@ -1,6 +1,7 @@
 """Fixtures for every test: private folders, shared data, and a photo with one face."""
 
 import os
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,9 @@ import facesieve  # noqa: F401  (switches telemetry off before a test imports a 
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
+
+# A shell starts background jobs with Ctrl-C ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 DATA = Path(os.environ.get("FACESIEVE_DATA", SHARED / "data"))
