@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 
 from facesieve.kernels.boxes import SCORE, Detections, kernel
 
+_BOXES_A_BAND, _MOST_BANDS = 8, 128
+
 
 def nms(rows: Detections, limit: float, of_smaller: bool = False) -> Detections:
     """The rows, best first, that overlap no better survivor by more than `limit`."""
@@ -26,16 +28,43 @@ def overlaps(first: Detections, second: Detections, of_smaller: bool) -> NDArray
 
 @kernel
 def _survivors(ranked: Detections, limit: float, of_smaller: bool) -> NDArray[np.int64]:
-    kept = np.empty(len(ranked), np.int64)
-    count = 0
+    # Survivors are listed by the horizontal bands that they cross, so that in a crowd a box is
+    # compared only with those near it.
+    bands = min(1 + len(ranked) // _BOXES_A_BAND, _MOST_BANDS)
+    top, bottom = np.inf, -np.inf
+    for row in ranked:
+        top, bottom = min(top, row[1]), max(bottom, row[1])
+    scale = bands / max(bottom - top, 1.0)
+    listed, counts = np.empty((bands, len(ranked)), np.int32), np.zeros(bands, np.int64)
+    kept, count = np.empty(len(ranked), np.int64), 0
     for i in range(len(ranked)):
-        for k in range(count):
-            if _overlap(ranked, i, ranked, kept[k], of_smaller) > limit:
+        first = _band((ranked[i, 1] - top) * scale, bands)
+        last = _band((ranked[i, 3] - top) * scale, bands)
+        for band in range(first, last + 1):
+            if _is_covered(ranked, i, listed[band, : counts[band]], limit, of_smaller):
                 break
         else:
             kept[count] = i
             count += 1
+            for band in range(first, last + 1):
+                listed[band, counts[band]] = i
+                counts[band] += 1
     return kept[:count]
+
+
+@kernel
+def _band(position: float, bands: int) -> int:
+    return int(min(position, bands - 1)) if position > 0 else 0
+
+
+@kernel
+def _is_covered(
+    rows: Detections, i: int, others: NDArray[np.int32], limit: float, of_smaller: bool
+) -> bool:
+    for other in others:  # noqa: SIM110  (Numba has no generators)
+        if _overlap(rows, i, rows, other, of_smaller) > limit:
+            return True
+    return False
 
 
 @kernel
