@@ -27,6 +27,8 @@ _TRIES = 3  # agents on one node
 class ClusterPool(Pool):
     """`nodes` gains a description of each node that takes part."""
 
+    batch_s = 1.5  # each message costs milliseconds of CPU here, so send fewer
+
     def __init__(
         self,
         recipe: Recipe,

@@ -17,7 +17,7 @@ from facesieve.engine.pipeline.messages import Finding, Outcome, Reply, Setup, T
 from facesieve.engine.pipeline.process import Launch, Link, Process
 from facesieve.export.errors import RunError
 
-_BATCH_S, _BATCH_JOBS, _BATCH_BYTES = 0.35, 256, 16 << 20
+_BATCH_JOBS, _BATCH_BYTES = 256, 16 << 20
 _WATCH_S = 0.2
 _START_TRIES, _START_S = 3, 30.0
 
@@ -49,7 +49,7 @@ class _Worker:
 
     def __init__(self) -> None:
         self.jobs: dict[int, Job] = {}
-        self.batch = 1  # grows until a batch takes _BATCH_S
+        self.batch = 1  # grows until a batch takes `Pool.batch_s`
         self.job_s = 0.0
         self.since = time.monotonic()  # the last job ended, or the first began
         self.silent_s = 0.0
@@ -61,6 +61,8 @@ class _Worker:
 
 class Pool:
     """Starts up to `size` workers, each only when there is a job for it."""
+
+    batch_s = 0.35
 
     def __init__(self, setup: Setup, size: int, limits: Limits, launch: Launch = Process) -> None:
         self.size = size
@@ -177,7 +179,7 @@ class Pool:
                     self._stop(RunError(reason))
             if done := before - len(worker.jobs):
                 self._failed_starts = 0
-                _pace(worker, done)
+                _pace(worker, done, self.batch_s)
             if not worker.jobs:
                 worker.occupied = worker.alone = False
             if done or not isinstance(reply, messages.Opened):
@@ -254,10 +256,10 @@ def _first(jobs: deque[Job], most: int) -> list[Job]:
     return batch
 
 
-def _pace(worker: _Worker, done: int) -> None:
+def _pace(worker: _Worker, done: int, batch_s: float) -> None:
     now = time.monotonic()
     weight = min(1.0, done / (2 * worker.batch))
     worker.job_s += weight * ((now - worker.since) / done - worker.job_s)
     worker.since = now
-    fitting = int(_BATCH_S / max(worker.job_s, 1e-6))
+    fitting = int(batch_s / max(worker.job_s, 1e-6))
     worker.batch = max(1, min(fitting, 2 * worker.batch, _BATCH_JOBS))
