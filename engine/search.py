@@ -84,8 +84,7 @@ class Search:
         # An enlarged picture has no detail that the probe lacks, so there all of its boxes count.
         large = shares >= (LEAST_HINT_SHARE if self.scale > 1 else CLOSE_UP_SHARE)
         rows = self._joined(rows, probed[large & ~turned])
-        doubtful = rows[(rows[:, SCORE] < usual) & (_shares(rows, pixels) >= CLOSE_UP_SHARE)]
-        for row in _at_least(doubtful, hint):
+        for row in _doubtful_close_ups(rows, pixels, hint, usual):
             rows = self._joined(rows, passes.around(self.detector, pixels, row, usual))
 
         seen = {1, 2, 3} if self.settings.thorough or thin else set()
@@ -106,8 +105,7 @@ class Search:
         certain = self.detector.card.certain
         if certain is None or not len(rows) or rows[0, SCORE] < certain:
             return False
-        weak = rows[(rows[:, SCORE] >= hint) & (rows[:, SCORE] < usual)]
-        return not len(weak) or _shares(weak, pixels).max() < CLOSE_UP_SHARE
+        return not len(_doubtful_close_ups(rows, pixels, hint, usual))
 
     def _main(self, pixels: Pixels, threshold: float, turns: int) -> Detections:
         usual = self.settings.max_side
@@ -180,6 +178,12 @@ def _shares(rows: Detections, pixels: Pixels) -> NDArray[np.float32]:
 
 def _at_least(rows: Detections, threshold: float) -> Detections:
     return rows[rows[:, SCORE] >= threshold]
+
+
+def _doubtful_close_ups(rows: Detections, pixels: Pixels, hint: float, usual: float) -> Detections:
+    """The large boxes that score enough for a closer look, but not enough to count."""
+    weak = rows[(rows[:, SCORE] >= hint) & (rows[:, SCORE] < usual)]
+    return weak[_shares(weak, pixels) >= CLOSE_UP_SHARE]
 
 
 def _hints(

@@ -34,7 +34,11 @@ def float_graphs(card: Card, weights: Path, exact_border: bool = True) -> dict[s
 def exported(
     card: Card, weights: Path, weights_sha256: str, form: str, ranges: Path | None = None
 ) -> dict[str, Path]:
-    """The ONNX file of each network, built on first use. `form` is a key of `FORMS`."""
+    """The ONNX file of each network, built on first use.
+
+    `form` is a value of a back end's `forms`. Those that end in `-gpu` declare their shapes and add
+    a detector's best rows, and their INT8 is symmetric.
+    """
     ranges = (ranges or find_ranges(card, weights_sha256)) if form.startswith("int8") else None
     if form.startswith("int8") and ranges is None:
         raise ConfigError(
@@ -52,10 +56,6 @@ def exported(
         names = list(graphs)
         write_atomically(index, " ".join(names).encode())
     return {name: folder / f"{stem}-{name}.onnx" for name in names}
-
-
-# A GPU's forms declare their shapes and add a detector's best rows. Its INT8 is symmetric.
-FORMS = ("fp32", "int8", "fp32-gpu", "fp16-gpu", "int8-gpu")
 
 
 def _graphs_in_form(

@@ -43,7 +43,7 @@ class Detecting:
         progress: Callable[[], None],
         fail: Callable[[BaseException], NoReturn],
     ) -> None:
-        self._finder = Finder(msgspec.json.decode(setup.recipe, type=Recipe), setup.threads)
+        self._finder = Finder(msgspec.json.decode(setup.recipe, type=Recipe))
         self.lanes = self._finder.lanes
         self._fps, self._found, self._progress = setup.fps, found, progress
         self._fail = fail

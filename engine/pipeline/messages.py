@@ -103,7 +103,6 @@ class Setup(_Message):
     recipe: bytes  # JSON, decoded only by a worker that meets a picture
     fps: float
     spill_folder: bytes
-    threads: int = 1
     saturated: bool = False  # every core has a worker
 
 

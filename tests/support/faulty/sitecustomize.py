@@ -53,7 +53,7 @@ def _install():
     class Finder:
         lanes = 1
 
-        def __init__(self, recipe, threads):
+        def __init__(self, recipe, threads=1):
             if fault == "load":
                 ctypes.string_at(0)
 
