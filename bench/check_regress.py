@@ -18,9 +18,9 @@ from typing import Any
 
 _SLOWING = """
 import time
-from facesieve.engine.backends.openvino import OpenVinoNetwork
+from facesieve.engine.native.network import NativeNetwork
 
-def run(self, *arguments, real=OpenVinoNetwork.run):
+def run(self, *arguments, real=NativeNetwork.run):
     began = time.perf_counter()
     outputs = real(self, *arguments)
     end = began + (time.perf_counter() - began) * {factor}
@@ -28,7 +28,7 @@ def run(self, *arguments, real=OpenVinoNetwork.run):
         pass
     return outputs
 
-OpenVinoNetwork.run = run
+NativeNetwork.run = run
 """
 
 

@@ -30,16 +30,16 @@ import sys, time
 import numpy as np
 from PIL import Image
 from facesieve import Scanner
-from facesieve.engine.backends.openvino import OpenVinoNetwork
+from facesieve.engine.native.network import NativeNetwork
 
-def timed(*args, run=OpenVinoNetwork.run, **keywords):
+def timed(*args, run=NativeNetwork.run, **keywords):
     global inferring
     began = time.thread_time()
     outputs = run(*args, **keywords)
     inferring += time.thread_time() - began
     return outputs
 
-OpenVinoNetwork.run = timed
+NativeNetwork.run = timed
 photo = Image.open(sys.argv[1]).convert("RGB")
 photo.thumbnail((640, 640))
 pixels, overheads = np.asarray(photo), []

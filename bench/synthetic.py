@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from facesieve import __version__
 from facesieve.engine.backend import open_backend
 from facesieve.engine.recipe import Recipe, prepare
-from facesieve.engine.settings import DEFAULT_MAX_SIDE, Settings
+from facesieve.engine.settings import DEFAULT_BACKEND, DEFAULT_MAX_SIDE, Settings
 from facesieve.export import store
 from facesieve.export.build import exported
 from facesieve.export.card import Card, load_card
@@ -29,7 +29,7 @@ def timing_recipe(settings: Settings) -> Recipe:
         return prepare(settings)
     from facesieve.export.ssd import SYNTHETIC_WEIGHTS
 
-    backend = open_backend(name := settings.backend or "openvino")
+    backend = open_backend(name := settings.backend or DEFAULT_BACKEND)
     precision = settings.precision or backend.default_precision(has_int8_ranges=False)
     if precision == "int8" or precision not in backend.forms:
         raise ConfigError(f"{name} cannot time synthetic weights in {precision}")

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from facesieve import __version__
 from facesieve.engine.backend import Backend, open_backend
-from facesieve.engine.settings import DEFAULT_MAX_SIDE, Settings
+from facesieve.engine.settings import DEFAULT_BACKEND, DEFAULT_MAX_SIDE, Settings
 from facesieve.export import store
 from facesieve.export.build import exported
 from facesieve.export.card import Card, load_card
@@ -71,7 +71,7 @@ def prepare(settings: Settings) -> Recipe:
     card = load_card(str(settings.detector or default_detector()), "detect")
     if not card.decoder.isidentifier() or not find_spec(f"{__package__}.detectors.{card.decoder}"):
         raise ConfigError(f"the card of {card.name} names an unknown decoder, {card.decoder!r}")
-    backend_name = settings.backend or "openvino"
+    backend_name = settings.backend or DEFAULT_BACKEND
     backend = open_backend(backend_name)
     device = backend.device()
     graphs, sha256, precision = prepare_graphs(card, backend, settings.precision)

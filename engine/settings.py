@@ -6,7 +6,8 @@ import msgspec
 
 from facesieve.export.errors import ConfigError
 
-BACKENDS = ("openvino", "onnxruntime", "tensorrt")
+DEFAULT_BACKEND = "native"
+BACKENDS = (DEFAULT_BACKEND, "openvino", "onnxruntime", "tensorrt")
 PRECISIONS = ("fp32", "fp16", "int8")
 DEFAULT_MAX_SIDE = 640
 

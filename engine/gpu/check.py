@@ -40,7 +40,7 @@ def check_engine(graph: Path, profile: Profile, run: Callable[[list[Job]], list[
         if not error <= tolerance:
             raise RunError(
                 f"the engine of {graph.name} failed its check: {name} is off by {error:.0%} on a "
-                "known picture; try another --precision, or --backend openvino"
+                "known picture; try another --precision, or --backend native"
             )
 
 

@@ -3,7 +3,13 @@
 import argparse
 from typing import Any
 
-from facesieve.engine.settings import BACKENDS, DEFAULT_MAX_SIDE, PRECISIONS, Settings
+from facesieve.engine.settings import (
+    BACKENDS,
+    DEFAULT_BACKEND,
+    DEFAULT_MAX_SIDE,
+    PRECISIONS,
+    Settings,
+)
 
 
 def add_detection_options(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +44,9 @@ def add_detection_options(parser: argparse.ArgumentParser) -> None:
     effort.add_argument(
         "--thorough", action="store_true", help="add every rotation, and tiles at full resolution"
     )
-    group.add_argument("--backend", type=str.lower, choices=BACKENDS, help="default: openvino")
+    group.add_argument(
+        "--backend", type=str.lower, choices=BACKENDS, help=f"default: {DEFAULT_BACKEND}"
+    )
     group.add_argument(
         "--precision",
         type=str.lower,

@@ -16,7 +16,7 @@ from facesieve.engine.cores import usable_cores
 from facesieve.engine.medium import DEFAULT_FPS
 from facesieve.engine.outputs import Guard
 from facesieve.engine.recipe import default_detector, prepare
-from facesieve.engine.settings import DEFAULT_MAX_SIDE, Settings, check_range
+from facesieve.engine.settings import DEFAULT_BACKEND, DEFAULT_MAX_SIDE, Settings, check_range
 from facesieve.export.errors import ConfigError
 from facesieve.export.folders import cache_folder
 from facesieve.profiles import accuracy
@@ -57,7 +57,7 @@ def oracle_for(args: argparse.Namespace) -> Oracle:
 
 def _is_here(target: Target) -> bool:
     try:
-        return target.is_device(open_backend(target.backend or "openvino").device())
+        return target.is_device(open_backend(target.backend or DEFAULT_BACKEND).device())
     except ConfigError:
         return False
 

@@ -102,6 +102,7 @@ def _gpus(target: "Target") -> list["Gpu"]:
 
 def _for_cpu(target: "Target", settings: Settings) -> Iterator[Row]:
     """Scan the portrait at each shape that photographs shrink to, which fills every cache."""
+    from facesieve.engine.backends.openvino import OpenVino
     from facesieve.engine.finder import Finder
     from facesieve.engine.frame import Frame
     from facesieve.engine.known_pictures import portrait
@@ -116,7 +117,7 @@ def _for_cpu(target: "Target", settings: Settings) -> Iterator[Row]:
         )
     else:
         side = recipe.settings.max_side or DEFAULT_MAX_SIDE
-        has_engines = recipe.settings.backend == "openvino" and not recipe.settings.resize
+        has_engines = isinstance(recipe.backend(), OpenVino) and not recipe.settings.resize
         shorter = range(side, side // 2 - 1, -32) if has_engines else [side]
         sizes = {size for short in shorter for size in ((side, short), (short, side))}
         with closing(Finder(recipe)) as finder:

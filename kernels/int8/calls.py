@@ -1,0 +1,53 @@
+"""What each kernel is told. Addresses and distances are in bytes."""
+
+from typing import NamedTuple
+
+CELL = 4  # bytes, and channels
+MOST_TAPS = 9
+OVERRUN = 128 * CELL  # how far a kernel may read or write past the end of its work
+
+
+class Convolve(NamedTuple):
+    """Followed by each tap's distance from its cell, row by row."""
+
+    source: int
+    source_plane: int
+    source_planes: int
+    target: int
+    target_plane: int
+    target_planes: int
+    length: int  # of the run of source cells
+    weights: int
+    factors: int  # for each plane: four scales, four biases and four slopes, as float32
+    zero: int  # the target's zero point, where the bias cannot hold it
+
+
+class Add(NamedTuple):
+    first: int
+    second: int
+    target: int
+    length: int
+    factors: int  # the two scales and the bias
+
+
+class Move(NamedTuple):
+    """Row by row, from one grid to another."""
+
+    source: int
+    source_plane: int
+    source_picture: int
+    source_row: int
+    source_height: int
+    source_width: int
+    target: int
+    target_plane: int
+    target_picture: int
+    target_row: int
+    height: int
+    width: int
+    planes: int
+    pictures: int
+    outside: int  # the byte that stands for what lies past the source's edge
+
+
+ROW = 1 + len(Convolve._fields) + MOST_TAPS  # a call is a kernel's address, then its arguments
