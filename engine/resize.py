@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from facesieve.engine.frame import Pixels
+from facesieve.kernels.bilinear import bilinear, suits
 
 _ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
@@ -12,10 +13,17 @@ def resize_into(source: Pixels, target: Pixels, smooth: bool = True) -> None:
     """Bilinear. With `smooth`, a large reduction halves first, and an enlargement is bicubic."""
     height, width = target.shape[:2]
     while smooth and source.shape[1] > 2.5 * width and source.shape[0] > 2.5 * height:
-        half = (source.shape[1] // 2, source.shape[0] // 2)
-        source = np.asarray(cv2.resize(source, half, interpolation=cv2.INTER_LINEAR))
-    method = cv2.INTER_CUBIC if smooth and width > source.shape[1] else cv2.INTER_LINEAR
-    cv2.resize(source, (width, height), target, interpolation=method)
+        half = np.empty((source.shape[0] // 2, source.shape[1] // 2, 3), np.uint8)
+        resize_into(source, half, smooth=False)
+        source = half
+    if source.shape == target.shape:
+        target[...] = source
+    elif smooth and width > source.shape[1]:
+        cv2.resize(source, (width, height), target, interpolation=cv2.INTER_CUBIC)
+    elif suits(source) and suits(target):
+        bilinear(source, target)
+    else:
+        cv2.resize(source, (width, height), target, interpolation=cv2.INTER_LINEAR)
 
 
 def resized(source: Pixels, width: int, height: int) -> Pixels:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from facesieve.kernels.bilinear import neighbours
 from facesieve.kernels.boxes import COLUMNS, POINTS, SCORE, Detections, kernel
 
 WINDOW, STEP = 12, 2  # P-Net's view, and the distance between its cells
@@ -69,11 +70,11 @@ def crops(
         scale_x, scale_y = width / full_width, height / full_height
         for j in range(side):
             x = (rows[n, 0] + (rows[n, 2] - rows[n, 0]) * (j + 0.5) / side) * scale_x
-            first, second, share = _neighbours(x, width)
+            first, second, share = neighbours(x, width)
             columns[j, 0], columns[j, 1], columns[j, 2] = left + first, left + second, share
         for i in range(side):
             y = (rows[n, 1] + (rows[n, 3] - rows[n, 1]) * (i + 0.5) / side) * scale_y
-            first, second, down = _neighbours(y, height)
+            first, second, down = neighbours(y, height)
             upper, lower = np.uint64(top + first), np.uint64(top + second)
             for j in range(side):
                 a, b, across = np.uint64(columns[j, 0]), np.uint64(columns[j, 1]), columns[j, 2]
@@ -81,11 +82,3 @@ def crops(
                     above = source[upper, a, c] * (256 - across) + source[upper, b, c] * across
                     below = source[lower, a, c] * (256 - across) + source[lower, b, c] * across
                     out[n, i, j, c] = (above * (256 - down) + below * down + 32768) >> 16
-
-
-@kernel
-def _neighbours(position: float, size: int) -> tuple[int, int, int]:
-    """The two pixels around a position, and the second's share in 256ths."""
-    position = min(max(position - 0.5, 0.0), size - 1.0)
-    first = int(position)
-    return first, min(first + 1, size - 1), int((position - first) * 256 + 0.5)

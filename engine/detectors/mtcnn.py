@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from facesieve.engine.detector import Detector
 from facesieve.engine.frame import Pixels
+from facesieve.engine.resize import resize_into
 from facesieve.export.errors import RunError
 from facesieve.kernels import cascade
 from facesieve.kernels.boxes import POINTS, SCORE, Detections, no_detections, rescale
@@ -106,9 +107,11 @@ def pyramid(picture: Pixels, scale: float) -> tuple[Pixels, Levels]:
     for x, y, w, h in levels:
         # Two levels up is twice the size, where bilinear sampling averages every pixel.
         source = made[-2] if len(made) > 2 else made[-1]
-        method = cv2.INTER_AREA if source.shape[1] > 2.1 * w else cv2.INTER_LINEAR
         made.append(atlas[y : y + h, x : x + w])
-        cv2.resize(source, (w, h), made[-1], interpolation=method)
+        if source.shape[1] > 2.1 * w:
+            cv2.resize(source, (w, h), made[-1], interpolation=cv2.INTER_AREA)
+        else:
+            resize_into(source, made[-1], smooth=False)
     return atlas, np.array(levels, np.int64).reshape(-1, 4)
 
 
