@@ -23,8 +23,8 @@ from facesieve.engine.pipeline.messages import Action, Page, Task
 from facesieve.engine.pipeline.reading import Reading
 from facesieve.engine.problems import EvidenceError
 from facesieve.engine.recipe import Recipe
+from facesieve.engine.search import decoding_scale
 from facesieve.engine.source import SMALL_BYTES
-from facesieve.profiles.canvases import decoding_scale
 from facesieve.profiles.profile import Picture
 from facesieve.profiles.timing import family, frames_scanned
 

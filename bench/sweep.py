@@ -19,10 +19,11 @@ from facesieve.bench import timing_messages as wire
 from facesieve.bench.datasets import Sample
 from facesieve.bench.overheads import measure_overheads
 from facesieve.bench.timer import Timer
+from facesieve.engine.search import decoding_scale
 from facesieve.engine.settings import DEFAULT_MAX_SIDE, Settings
 from facesieve.export.card import load_card
 from facesieve.export.errors import ConfigError
-from facesieve.profiles.canvases import Canvases, decoding_scale
+from facesieve.profiles.canvases import Canvases
 from facesieve.profiles.machine import this_machine
 from facesieve.profiles.profile import Picture, Profile, Row, Run, Scores
 

@@ -9,7 +9,7 @@ from facesieve.engine.detector import Detector, open_detector
 from facesieve.engine.face import Face
 from facesieve.engine.frame import Frame
 from facesieve.engine.recipe import Recipe
-from facesieve.engine.search import Search, finest_scale
+from facesieve.engine.search import Search, decoding_scale, finest_scale
 from facesieve.kernels.boxes import POINTS, SCORE, TURNS
 
 
@@ -36,7 +36,7 @@ class Finder:
 
     def scale_needed(self, width: int, height: int) -> float:
         """The share of a picture's resolution that `find` uses."""
-        return min(1.0, self._detail * finest_scale(self.recipe.settings, width, height))
+        return decoding_scale(self.recipe.settings, width, height, self._detail)
 
     def smallest_face(self, width: int, height: int) -> float:
         """The side of the smallest face looked for, in pixels of the full size."""

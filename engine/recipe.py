@@ -98,7 +98,9 @@ def prepare(settings: Settings) -> Recipe:
         graphs={name: str(path) for name, path in graphs.items()},
         device=device,
         versions={"facesieve": __version__}
-        | {name: metadata.version(name) for name in (backend.package, "numba", "numpy")},
+        | {
+            name: metadata.version(name) for name in (backend.package, "llvmlite", "numba", "numpy")
+        },
     )
     if settings.match:
         from facesieve.engine.matching import with_references

@@ -46,6 +46,11 @@ def finest_scale(settings: Settings, width: int, height: int) -> float:
     return max(scale, 1) if settings.thorough else scale
 
 
+def decoding_scale(settings: Settings, width: int, height: int, detail: float = 1) -> float:
+    """The share of a picture's resolution that the search uses, times any further `detail`."""
+    return min(1.0, detail * finest_scale(settings, width, height))
+
+
 class Search:
     """The search of one picture, whose `pixels` may be a reduced copy of its `full` size."""
 
@@ -53,6 +58,8 @@ class Search:
         self.detector, self.settings, self.pixels, self.full = detector, settings, pixels, full
         self.threshold = settings.threshold or 0.0
         self.scale = main_scale(settings, *full)
+        self.usual = detector.card.threshold or 0.0
+        self.hint = HINT_SHARE * self.usual if detector.card.hint is None else detector.card.hint
 
     def run(self) -> Detections:
         """The faces, in pixels of the full size."""
@@ -68,44 +75,53 @@ class Search:
 
     def _with_probe(self, pixels: Pixels) -> Detections:
         """The upright pass, then whatever a small probe says that it missed."""
-        card = self.detector.card
-        usual = card.threshold or 0.0
-        hint = HINT_SHARE * usual if card.hint is None else card.hint
-        floor = min(hint, self.threshold)
+        floor = min(self.hint, self.threshold)
         rows = self._main(pixels, floor, 0)
-        if not self.settings.thorough and self._is_settled(rows, pixels, hint, usual):
+        if not self.settings.thorough and self._is_settled(rows, pixels):
             return _at_least(rows, self.threshold)
 
         # A thin strip would take many probes, and is quicker to run at every turn.
         short, long = sorted(pixels.shape[:2])
         thin = long > PROBE_ASPECT * short and short < self._probe_side()
         probed = no_detections() if thin else self._probe(pixels, floor)
-        shares, turned = _shares(probed, pixels), probed[:, TURNS] > 0
+        shares = _shares(probed, pixels)
         # An enlarged picture has no detail that the probe lacks, so there all of its boxes count.
-        large = shares >= (LEAST_HINT_SHARE if self.scale > 1 else CLOSE_UP_SHARE)
-        rows = self._joined(rows, probed[large & ~turned])
-        for row in _doubtful_close_ups(rows, pixels, hint, usual):
-            rows = self._joined(rows, passes.around(self.detector, pixels, row, usual))
+        large = probed[shares >= (LEAST_HINT_SHARE if self.scale > 1 else CLOSE_UP_SHARE)]
+        rows = self._joined(rows, large[large[:, TURNS] == 0])
+        for row in self._doubtful_close_ups(rows, pixels):
+            rows = self._joined(rows, passes.around(self.detector, pixels, row, self.usual))
 
         seen = {1, 2, 3} if self.settings.thorough or thin else set()
-        for row in _hints(probed, turned & (shares >= LEAST_HINT_SHARE), rows, hint):
-            if row[TURNS] not in seen:
-                closer = passes.around(self.detector, pixels, row, CONFIRMED_SHARE * usual)
-                support = np.concatenate([closer, _at_least(row[None], usual)])
-                if len(_unexplained(support, rows, 0.0)):
-                    seen.add(int(row[TURNS]))
-                    rows = self._joined(rows, closer)
+        eligible = (probed[:, TURNS] > 0) & (shares >= LEAST_HINT_SHARE)
+        for row in _hints(probed, eligible, rows, self.hint):
+            if (
+                row[TURNS] not in seen
+                and (closer := self._confirmed(row, rows, pixels)) is not None
+            ):
+                seen.add(int(row[TURNS]))
+                rows = self._joined(rows, closer)
         for turns in sorted(seen):
-            close_ups = probed[large & (probed[:, TURNS] == turns)]
+            close_ups = large[large[:, TURNS] == turns]
             rows = self._joined(rows, self._main(pixels, self.threshold, turns), close_ups)
         return _at_least(rows, self.threshold)
 
-    def _is_settled(self, rows: Detections, pixels: Pixels, hint: float, usual: float) -> bool:
-        """Whether a face is too clear to be turned, and nothing hints at a missed close-up."""
+    def _is_settled(self, rows: Detections, pixels: Pixels) -> bool:
+        """Whether the card waives the probe for so clear a face, with no close-up in doubt."""
         certain = self.detector.card.certain
         if certain is None or not len(rows) or rows[0, SCORE] < certain:
             return False
-        return not len(_doubtful_close_ups(rows, pixels, hint, usual))
+        return not len(self._doubtful_close_ups(rows, pixels))
+
+    def _doubtful_close_ups(self, rows: Detections, pixels: Pixels) -> Detections:
+        """The large boxes that score enough for a closer look, but not enough to count."""
+        weak = rows[(rows[:, SCORE] >= self.hint) & (rows[:, SCORE] < self.usual)]
+        return weak[_shares(weak, pixels) >= CLOSE_UP_SHARE] if len(weak) else weak
+
+    def _confirmed(self, hint: Detections, found: Detections, pixels: Pixels) -> Detections | None:
+        """What a closer look finds on a turned box, if the picture is worth a pass at that turn."""
+        closer = passes.around(self.detector, pixels, hint, CONFIRMED_SHARE * self.usual)
+        support = np.concatenate([closer, _at_least(hint[None], self.usual)])
+        return closer if len(support) and len(_unexplained(support, found, 0.0)) else None
 
     def _main(self, pixels: Pixels, threshold: float, turns: int) -> Detections:
         usual = self.settings.max_side
@@ -178,12 +194,6 @@ def _shares(rows: Detections, pixels: Pixels) -> NDArray[np.float32]:
 
 def _at_least(rows: Detections, threshold: float) -> Detections:
     return rows[rows[:, SCORE] >= threshold]
-
-
-def _doubtful_close_ups(rows: Detections, pixels: Pixels, hint: float, usual: float) -> Detections:
-    """The large boxes that score enough for a closer look, but not enough to count."""
-    weak = rows[(rows[:, SCORE] >= hint) & (rows[:, SCORE] < usual)]
-    return weak[_shares(weak, pixels) >= CLOSE_UP_SHARE]
 
 
 def _hints(

@@ -1,5 +1,6 @@
 """Bilinear resizing of RGB. Numba does not vectorise three-byte pixels, so two steps are LLVM's."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,17 +13,21 @@ from facesieve.kernels.boxes import kernel
 
 _RUN = 32  # bytes that are mixed between two rows at a time
 _GROUP = 8  # pixels that are mixed along a row at a time
+_inlined: Callable[[Any], Callable[..., None]] = intrinsic  # callers leave out the first parameter
 _I8, _I16, _I32, _I64 = map(ir.IntType, (8, 16, 32, 64))
 
 
 def suits(picture: NDArray[np.uint8]) -> bool:
     """Rows may lie apart, but each must be contiguous, and hold a run and a group."""
-    return picture.strides[1:] == (3, 1) and picture[:1].size > _RUN and picture.shape[2] == 3
+    return picture.strides[1:] == (3, 1) and picture.shape[1] * 3 > _RUN and picture.size > 0
 
 
 def bilinear(source: NDArray[np.uint8], target: NDArray[np.uint8]) -> None:
     """Within two levels of OpenCV's, for pictures that it `suits`."""
-    _resize(*((p.ctypes.data, p.strides[0], p.shape[0], p.shape[1]) for p in (source, target)))
+    _resize(
+        (source.ctypes.data, source.strides[0], *source.shape[:2]),
+        (target.ctypes.data, target.strides[0], *target.shape[:2]),
+    )
 
 
 @kernel
@@ -34,7 +39,7 @@ def neighbours(position: float, size: int) -> tuple[int, int, int]:
 
 
 @kernel
-def _resize(source: tuple[int, int, int, int], target: tuple[int, int, int, int]) -> None:
+def _resize(source: tuple[int, ...], target: tuple[int, ...]) -> None:
     """Each is an address, the bytes between rows, a height and a width."""
     start, step, rows, columns = source
     new_start, new_step, height, width = target
@@ -58,7 +63,7 @@ def _resize(source: tuple[int, int, int, int], target: tuple[int, int, int, int]
             _across(row, offsets.ctypes.data + 4 * x, shares.ctypes.data + 6 * x, place)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_inlined
 def _down(_: Any, upper: Any, lower: Any, share: Any, target: Any) -> Any:
     def build(context: Any, b: Any, signature: Any, arguments: Any) -> None:
         upper, lower, share, target = arguments
@@ -69,7 +74,7 @@ def _down(_: Any, upper: Any, lower: Any, share: Any, target: Any) -> Any:
     return types.void(*[types.int64] * 4), build
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_inlined
 def _across(_: Any, row: Any, offsets: Any, shares: Any, target: Any) -> Any:
     def build(context: Any, b: Any, signature: Any, arguments: Any) -> None:
         row, offsets, shares, target = arguments

@@ -76,7 +76,3 @@ class Canvases:
 
     def _area(self, width: int, height: int) -> float:
         return width * height * finest_scale(self._settings, width, height) ** 2
-
-
-def decoding_scale(settings: Settings, width: int, height: int) -> float:
-    return min(1.0, finest_scale(settings, width, height))

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from facesieve.engine.search import decoding_scale
 from facesieve.engine.settings import Settings
 from facesieve.export.card import Card
-from facesieve.profiles.canvases import Canvases, decoding_scale
+from facesieve.profiles.canvases import Canvases
 from facesieve.profiles.evidence import Evidence, Sampled
 from facesieve.profiles.profile import Picture
 from facesieve.profiles.speed import Speed
@@ -19,7 +20,7 @@ from facesieve.profiles.timing import detector_key, family
 # The model's own relative error, as a standard deviation. These are allowances, not measurements.
 _TRIED_ERROR, _UNTRIED_ERROR = 0.08, 0.18
 _LONE_ERROR = 0.5  # between the files of a stratum from which one was drawn
-_ENGINE_BUILD_S = 0.5  # the usual cost of compiling for one shape
+_USUAL_BUILD_OVER_LOAD = 10  # OpenVINO compiles for a shape in about 0.5 s, and loads it in 0.05
 _BUILD_OVER_LOAD = 2.5  # a first use that took this many times the usual loading was a build
 _PHOTO = Picture("jpeg", 500_000, 1920, 1080)  # what unseen bytes are taken to hold
 _Z = 1.96
@@ -137,7 +138,7 @@ class Forecaster:
                     uses[shape] += file.weight / file.copies
         loads = sum(1 - (1 - 1 / workers) ** count for count in uses.values())
         load_s = self._speed.engine_load_s[detector_key(settings)]
-        build_s, built = _ENGINE_BUILD_S, set[tuple[int, int]]()
+        build_s, built = _USUAL_BUILD_OVER_LOAD * load_s, set[tuple[int, int]]()
         if settings == evidence.settings:  # the sample has built its own engines
             built = built.union(*(canvases.shapes(*size) for size in evidence.built))
         if built and evidence.first_use_s:  # and shows how many others are cached

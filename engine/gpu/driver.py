@@ -60,7 +60,8 @@ def require_supported(gpu: Gpu) -> None:
     if gpu.capability < LEAST_CAPABILITY:
         raise ConfigError(
             f"the {gpu.name} (compute capability {gpu.capability}) is too old for TensorRT 11 and "
-            f"TensorRT-RTX, which need {LEAST_CAPABILITY}: use the CPU with `--backend native`, "
+            f"TensorRT-RTX, which need {LEAST_CAPABILITY}: use the CPU (`--backend native` or "
+            "`--backend openvino`), "
             "or a GTX 16, RTX 20 or later card"
         )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from facesieve.engine.native.program import FILL, Layer, Program, Uncovered
-from facesieve.kernels.int8.calls import CELL, OVERRUN, Add, Convolve, Move
+from facesieve.kernels.int8.calls import CELL, MOST_LANES, OVERRUN, Add, Convolve, Move
 
 LINE = 64  # bytes, in the cache
 Call = tuple[str, tuple[int, ...]]
@@ -63,9 +63,13 @@ class Layout:
 
     def _tensor(self, layer: Layer, shape: tuple[int, ...]) -> Tensor:
         if layer.kind == "pixels":
-            if shape[3:] != (3,) or 0 in shape:
-                raise Uncovered("an input that is not RGB pictures")
-            return self._fresh(shape[0], shape[1], shape[2], planes=1)
+            pictures, height, width, channels = shape
+            step = layer.stride
+            if channels != 3 or 0 in shape or height % step or width % step:
+                raise Uncovered("an input of this shape")
+            if step > 1 and width < step * MOST_LANES:
+                raise Uncovered("a narrow input")
+            return self._fresh(pictures, height // step, width // step, step**2)
         source, *others = (self.tensors[index] for index in layer.sources)
         sides = (source.height, source.width)
         if any((other.height, other.width) != sides for other in others):
@@ -108,8 +112,9 @@ def _arguments(
     layer: Layer, sources: list[Tensor], target: Tensor, weights: int, factors: int
 ) -> Iterator[tuple[int, ...]]:
     if layer.kind == "pixels":
-        row = 3 * target.width
-        yield _move(target, target)._replace(source_row=row, source_picture=row * target.height)
+        row = 3 * target.width * layer.stride
+        picture = row * target.height * layer.stride
+        yield _move(target, target)._replace(source_row=row, source_picture=picture, planes=1)
         return
     source = sources[0]
     if layer.kind == "add":

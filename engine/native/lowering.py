@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+from google.protobuf.message import DecodeError
 from onnx import NodeProto
 
 from facesieve.engine.native import packing
@@ -22,13 +23,12 @@ _POOLS = {(2, 2, 0), (3, 2, 0)}
 
 
 def lower(path: Path, isa: Isa) -> Program:
-    graph = Graph.from_model(onnx.load(path))
-    graph.prune()
-    lowering = _Lowering(graph, isa)
     try:
+        graph = Graph.from_model(onnx.load(path))
+        lowering = _Lowering(graph, isa)
         outputs = {name: lowering.output(tensor) for name, tensor in graph.outputs.items()}
-    except RecursionError as error:
-        raise Uncovered("so many layers") from error
+    except (DecodeError, LookupError, ValueError, RecursionError) as error:
+        raise Uncovered(f"a form that we do not write ({error})") from error
     layers = lowering.layers
     # A convolution that shrinks its picture leaves it on the same grid, with no clean border.
     shrinks = any(x.kind == "convolution" and x.window > x.stride and not x.pad for x in layers)
@@ -110,12 +110,15 @@ class _Lowering:
             steps, bias = np.full(channels, 0.25), np.zeros(channels)
 
         groups, read = attributes(node).get("group", 1), self.layers[source]
+        _require(weight.shape[1] * groups == channels, "weights that do not fit")
         _require(groups == 1 or groups == channels == len(weight), "a grouped convolution")
         window, stride, pad = _geometry(
             node, weight.shape[2:], _DEPTHWISE if groups > 1 else _DENSE
         )
         shape: dict[str, Any] = {"window": window, "stride": stride, "pad": pad}
-        if stride > 1:
+        if stride > 1 and source == 0 and self.graph.use_count(node.input[0]) == 1:
+            read.kernel, read.stride = "split_pixels", stride
+        elif stride > 1:
             round_up = attributes(node).get("ceil_mode") == 1
             source = self._moved(
                 source, kind="phases", kernel="halve.1", round_up=round_up, **shape

@@ -1,6 +1,5 @@
 """A worker's second and third stages: decode frames, queue them, and find their faces."""
 
-import gc
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -58,7 +57,6 @@ class Detecting:
             self._places.put(None)
         self._lock = threading.Lock()
         self._inferring: dict[int, float] = {}  # since when, by thread
-        gc.freeze()  # the libraries' objects need not be searched for cycles again
 
     @property
     def busy(self) -> bool:

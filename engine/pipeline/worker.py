@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import math
 import os
 import signal
@@ -110,9 +111,12 @@ class Worker:
     def _load(self) -> Detecting:
         self._send(messages.Ready(False))
         self._loading_until = time.monotonic() + _LOAD_S
+        gc.disable()  # the libraries' objects last, so searching them for cycles is wasted
         from facesieve.engine.pipeline.detecting import Detecting
 
         detecting = Detecting(self._setup, self._found, self._progress, self.fail)
+        gc.freeze()
+        gc.enable()
         for _ in range(detecting.lanes):
             self._start(detecting.consume)
         self._file_began, self._loading_until = time.monotonic(), 0.0

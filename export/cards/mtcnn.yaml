@@ -9,7 +9,6 @@ input: {mean: 127.5, scale: 0.0078125}
 decoder: mtcnn
 smallest_face: 14
 threshold: 0.7
-certain: 0.995
 hint: 0.6
 nms: 0.7
 options: {min_size: 20}

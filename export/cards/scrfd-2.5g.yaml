@@ -21,6 +21,5 @@ anchors:
   variances: [1, 1]
   landmarks: 5
 threshold: 0.35
-certain: 0.75
 nms: 0.4
 smallest_face: 10

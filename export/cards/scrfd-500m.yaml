@@ -22,6 +22,5 @@ anchors:
   variances: [1, 1]
   landmarks: 5
 threshold: 0.4
-certain: 0.75
 nms: 0.4
 smallest_face: 10

@@ -21,6 +21,5 @@ anchors:
   variances: [1, 1]
   landmarks: 5
 threshold: 0.65
-certain: 0.9
 nms: 0.3
 smallest_face: 10

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 CELL = 4  # bytes, and channels
-MOST_TAPS = 9
-OVERRUN = 128 * CELL  # how far a kernel may read or write past the end of its work
+MOST_TAPS, MOST_LANES = 9, 16
+OVERRUN = 8 * MOST_LANES * CELL  # how far a kernel may read or write past the end of its work
 
 
 class Convolve(NamedTuple):

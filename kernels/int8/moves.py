@@ -18,14 +18,32 @@ def read_pixels(e: Emitter) -> None:
     with _rows(e, a) as (source, target, y):
         whole = a.width // lanes * lanes
         with e.loop(whole, lanes) as x:
-            packed = e.load(source + y * a.source_row + x * 3, ir.VectorType(I32, 3 * lanes // 4))
-            spread = e.shuffle((3 * (n // 4) + min(n % 4, 2) for n in range(lanes)), packed)
-            places = product(range(0, e.size, LANE), range(4), range(CELL))
-            order = (lane + 3 * pixel + min(channel, 2) for lane, pixel, channel in places)
-            e.store(target + x * CELL, e.shuffle(order, e.ir.bitcast(spread, e.bytes)))
+            e.store(target + x * CELL, _pixels(e, source + y * a.source_row + x * 3))
         with e.loop(a.width, 1, whole) as x:
             pixel = e.load(source + y * a.source_row + x * 3, ir.VectorType(I8, 3))
             e.store(target + x * CELL, e.shuffle((0, 1, 2, 2), pixel))
+
+
+def split_pixels(e: Emitter) -> None:
+    """RGB to four planes, for even and odd rows and columns. Each is at least a vector wide."""
+    a, lanes = e.arguments(Move), e.isa.lanes
+    with _rows(e, a) as (source, target, y), e.loop(a.width, lanes) as x:
+        x = Number(e.ir, e.ir.select(x + lanes < a.width, x.value, (a.width - lanes).value))
+        for odd_y in range(2):
+            start = source + (y * 2 + odd_y) * a.source_row + x * 6
+            pair = _pixels(e, start), _pixels(e, start + 3 * lanes)
+            for odd_x in range(2):
+                cells = e.shuffle(range(odd_x, 2 * lanes, 2), *pair)
+                e.store(target + a.target_plane * (2 * odd_y + odd_x) + x * CELL, cells)
+
+
+def _pixels(e: Emitter, address: Number) -> Value:
+    """Two steps, since x86 moves single bytes only within a lane."""
+    packed = e.load(address, ir.VectorType(I32, 3 * e.isa.lanes // 4))
+    spread = e.shuffle((3 * (n // 4) + min(n % 4, 2) for n in range(e.isa.lanes)), packed)
+    places = product(range(0, e.size, LANE), range(4), range(CELL))
+    order = (lane + 3 * pixel + min(channel, 2) for lane, pixel, channel in places)
+    return e.ir.bitcast(e.shuffle(order, e.ir.bitcast(spread, e.bytes)), e.cells)
 
 
 def write_floats(e: Emitter) -> None:

@@ -2,7 +2,7 @@ title: Intel Core i7-4790K
 kind: cpu
 device: i7-4790K
 specification: {base_ghz: 4.0, cores: 4, cache_mb: 8, bus_gt_s: 5, memory_gb: 32, computer: desktop}
-backend: openvino
+backend: native
 precision: int8
 threads: 8
 published:

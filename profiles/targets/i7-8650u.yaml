@@ -2,7 +2,7 @@ title: Intel Core i7-8650U
 kind: cpu
 device: i7-8650U
 specification: {base_ghz: 1.9, cores: 4, cache_mb: 8, bus_gt_s: 4, memory_gb: 16, computer: tablet}
-backend: openvino
+backend: native
 precision: int8
 threads: 8
 published:

@@ -2,7 +2,7 @@ title: Intel Core i9-8950HK
 kind: cpu
 device: i9-8950HK
 specification: {base_ghz: 2.9, cores: 6, cache_mb: 12, bus_gt_s: 8, memory_gb: 32, computer: laptop}
-backend: openvino
+backend: native
 precision: int8
 threads: 12
 published:

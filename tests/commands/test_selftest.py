@@ -33,10 +33,11 @@ def test_the_report_has_versions_hashes_and_what_could_not_run(run, monkeypatch)
     assert (status, report["result"]) == (0, "pass")
     assert [(row["backend"], row["result"], row["faces"]) for row in rows] == [
         ("onnxruntime", "pass", 1),
+        ("native", "pass", 1),
         ("openvino", "pass", 1),
         ("tensorrt", "unavailable", None),
     ]
-    assert "no CUDA-capable device" in rows[2]["cause"]
+    assert "no CUDA-capable device" in rows[3]["cause"]
     check = report["checks"][1]
     hashes = [check["model_sha256"], *check["graph_sha256"].values()]
     assert {len(value) for value in [*hashes, *report["picture_sha256"].values()]} == {64}

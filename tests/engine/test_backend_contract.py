@@ -12,7 +12,7 @@ from facesieve.engine.recipe import prepare
 from facesieve.engine.settings import Settings
 from facesieve.export.errors import RunError
 
-both = pytest.mark.parametrize("name", ["openvino", "onnxruntime"])
+both = pytest.mark.parametrize("name", ["native", "openvino", "onnxruntime"])
 
 
 def pnet(precision="fp32"):

@@ -14,7 +14,7 @@ def test_without_yunet_the_default_is_mtcnn_and_says_so(caplog):
 
 def test_with_yunet_it_is_the_default(models, caplog):
     settings = prepare(Settings()).settings
-    assert (settings.detector, settings.max_side, settings.backend) == ("yunet", 640, "openvino")
+    assert (settings.detector, settings.max_side, settings.backend) == ("yunet", 640, "native")
     assert not caplog.messages
 
 
@@ -34,7 +34,7 @@ def test_resize_implies_a_single_pass():
         ({"max_side": 640.5}, "whole number"),
         ({"max_side": 640, "resize": 50}, "not both"),
         ({"thorough": True, "resize": 50}, "cannot be combined"),
-        ({"backend": "cuda"}, "one of openvino"),
+        ({"backend": "cuda"}, "one of native"),
         ({"precision": "fp16"}, "not fp16"),
         ({"detector": "haar", "precision": "int8"}, "has no network"),
         ({"options": {"size": 3}}, "its options: min_size"),

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from facesieve.engine import passes
 from facesieve.engine.backend import Network
@@ -60,6 +61,15 @@ def test_a_turned_photo_gives_boxes_in_its_own_frame(detector, portrait, turns):
     assert_finds(faces, [(x, y, x + w, y + h)])
     assert faces[0].rotation == -90 * turns % 360
     assert all(x < px < x + w and y < py < y + h for px, py in faces[0].landmarks)
+
+
+def test_a_sideways_face_beside_a_clear_upright_one(detector, portrait):
+    page = np.hstack([portrait[:512], np.rot90(portrait[:512])])
+    assert sorted(face.rotation for face in find(detector, page)) == [0, 270]
+
+    recipe = finder(detector).recipe
+    waived = Finder(replace(recipe, card=replace(recipe.card, certain=0.8)))
+    assert [face.rotation for face in waived.find(Frame(page, 1024, 512))] == [0]
 
 
 def test_a_face_that_fills_the_frame(detector, portrait):

@@ -1,0 +1,39 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from facesieve.engine.resize import resize_into
+from facesieve.kernels.bilinear import suits
+
+sides = st.integers(1, 90)
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(sides, sides, sides, sides)
+def test_it_is_within_two_levels_of_opencv_and_keeps_to_its_target(rows, columns, height, width):
+    source = np.random.default_rng(0).integers(0, 256, (100, 100, 3), np.uint8)[:rows, -columns:]
+    canvas = np.full((height + 2, width + 2, 3), 7, np.uint8)
+    resize_into(source, canvas[1:-1, 1:-1], smooth=False)
+    expected = cv2.resize(source, (width, height), interpolation=cv2.INTER_LINEAR)
+    assert np.abs(canvas[1:-1, 1:-1].astype(int) - expected).max() <= 2
+    canvas[1:-1, 1:-1] = 7
+    assert (canvas == 7).all()
+
+
+@pytest.mark.parametrize(
+    ("view", "expected"),
+    [
+        (np.s_[::-2], True),
+        (np.s_[..., ::-1], False),
+        (np.s_[:, ::2], False),
+        (np.s_[:, :10], False),
+    ],
+)
+def test_a_view_gives_its_copys_result(view, expected, portrait):
+    source, results = portrait[view], np.empty((2, 40, 30, 3), np.uint8)
+    assert suits(source) == expected
+    resize_into(source, results[0], smooth=False)
+    resize_into(source.copy(), results[1], smooth=False)
+    assert np.abs(np.diff(results.astype(int), axis=0)).max() <= 2
