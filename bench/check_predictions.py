@@ -15,7 +15,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any
 
 from msgspec.structs import replace
@@ -37,6 +37,7 @@ from facesieve.profiles.speed import speed_of
 from facesieve.profiles.timing import detector_key
 
 Table = list[dict[str, Any]]
+ROUNDS = 5
 
 
 def image_time(args: argparse.Namespace, work: Path) -> Table:
@@ -45,7 +46,7 @@ def image_time(args: argparse.Namespace, work: Path) -> Table:
     files += jpegs_in(args.data / "no-faces") + jpegs_in(args.data / "lfw")[:20]
     sizes = [Settings(detector=args.detector, resize=percent) for percent in PERCENTS]
     sizes += [Settings(detector=args.detector, single_pass=single) for single in (True, False)]
-    profile = run_sweep(Sweep([sizes], 1, 3600, files=files, cpu_time=args.cpu_time))
+    profile = run_sweep(Sweep([sizes], 1, 3600, 5, files, cpu_time=args.cpu_time))
     table = [{"model": name, "runs": "all", "log_mae": e} for name, e in _errors(profile).items()]
     # The harder case: a model that has seen only the generated files.
     speed = speed_of([profile, calibrate([sizes[0], sizes[-1]], None, args.cpu_time)])
@@ -74,7 +75,7 @@ def _errors(profile: Profile) -> dict[str, float]:
 
 
 def job_time(args: argparse.Namespace, work: Path) -> Table:
-    """An estimate against the scan that follows it, on unlike folders. The target is 10%."""
+    """Estimates against the scans that follow them, as medians of rounds. The target is 10%."""
     options = ["--detector", args.detector]
     _fill(work / "camera", jpegs_in(args.data / "camera"), 60)
     _fill(work / "thumbnails", jpegs_in(args.data / "lfw"), 10)
@@ -90,14 +91,25 @@ def job_time(args: argparse.Namespace, work: Path) -> Table:
         scenes.write_clip(mixed / f"clip-{number}.mp4", size, 300, number)
     table: Table = []
     for folder in (work / "camera", work / "thumbnails", mixed, args.data / "wider-few"):
-        estimate, took = _estimate(folder, options)
-        actual = timed_scan([folder], options)
+        rounds = [
+            (*_estimate(folder, options), timed_scan([folder], options)) for _ in range(ROUNDS)
+        ]
+        errors = [100 * (estimate["seconds"] / actual - 1) for estimate, _, actual in rounds]
         table.append(
-            {"folder": folder.name, "estimating_s": took}
-            | {key: estimate[key] for key in ("files", "seconds_low", "seconds_high", "seconds")}
-            | {"scan_s": actual, "error_%": 100 * (estimate["seconds"] / actual - 1)}
+            {
+                "folder": folder.name,
+                "files": rounds[0][0]["files"],
+                "longest_estimating_s": max(took for _, took, _ in rounds),  # camera calibrates
+                "estimate_s": median(estimate["seconds"] for estimate, _, _ in rounds),
+                "scan_s": median(actual for _, _, actual in rounds),
+                "error_%": median(errors),
+                "least_%": min(errors),
+                "most_%": max(errors),
+                "in_interval": sum(
+                    e["seconds_low"] <= s <= e["seconds_high"] for e, _, s in rounds
+                ),
+            }
         )
-    table[0]["folder"] = "camera (with the calibration)"
     return table
 
 

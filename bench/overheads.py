@@ -1,5 +1,6 @@
 """What real runs of `facesieve scan` cost beyond the stages of their files."""
 
+import math
 import statistics
 import tempfile
 from pathlib import Path
@@ -12,36 +13,45 @@ from facesieve.engine.settings import Settings
 from facesieve.profiles.planner import scan_options
 from facesieve.profiles.profile import Overheads
 
-_BUSY_S = 2.5
+_ROUNDS, _ALONE_S, _BUSY_S = 6, 0.15, 0.35
 _MOST_COPIES = 2000
-_TINY_FILES = 4000
+_TINY_FILES = 6000
 
 
 def measure_overheads(timer: Timer, settings: Settings, workers: int, photo: Path) -> Overheads:
-    """From a scan of a few copies of a photo, one of many, and one of many tiny files."""
+    """From scans of a few copies of a photo and of many tiny files, and from busy workers."""
     timer.ask(wire.Use(settings), wire.Using)
     options = [*scan_options(settings), "--workers", str(workers)]
     with tempfile.TemporaryDirectory() as name:
         few, many, tiny = (Path(name, part) for part in ("few", "many", "tiny"))
-        alone = _times_alone(timer, photo)
-        rounds = max(1, round(_BUSY_S / statistics.median(alone)))
-        count = min(rounds * workers, max(_MOST_COPIES, workers))
+        alone_s, busy_s = _alone_and_busy(timer, photo, workers, many)
         write_copies(few, [photo], 2 * workers)
-        write_copies(many, [photo], count, first=2 * workers)
-        write_copies(tiny, [b"not a picture"], _TINY_FILES)
-        few_s = timed_scan([few], options)
-        many_s = timed_scan([few, many], options)
-        each_s = statistics.fmean(alone + _times_alone(timer, photo))
-        tiny_s = timed_scan([few, tiny], options)
-        few_s = min(few_s, timed_scan([few], options))
-    per_file_s = max(0.0, tiny_s - few_s) / _TINY_FILES
-    slowdown = max(0.5, ((many_s - few_s) / count - per_file_s) * workers / each_s)
-    return Overheads(workers, max(0.0, few_s - 2 * each_s * slowdown), per_file_s, slowdown)
+        one = write_copies(tiny, [b"not a picture"], _TINY_FILES)[0]
+        few_s = statistics.fmean(timed_scan([few], options) for _ in range(2))
+        # With no photo, or these would be read while another worker loads the detector.
+        tiny_s = (timed_scan([tiny], options) - timed_scan([one], options)) / _TINY_FILES
+        per_file_s = max(0.0, tiny_s - _time_alone(timer, one, 0.002) / workers)
+    slowdown = max(0.5, (busy_s - per_file_s * workers) / alone_s)
+    return Overheads(workers, max(0.0, few_s - 2 * busy_s), per_file_s, slowdown)
 
 
-def _times_alone(timer: Timer, photo: Path) -> list[float]:
+def _alone_and_busy(timer: Timer, photo: Path, workers: int, folder: Path) -> tuple[float, float]:
+    """The photo's time on an idle machine and in one of many workers, taken in short turns."""
+    alone = [_time_alone(timer, photo, _ALONE_S)]
+    count = min(workers * math.ceil(_BUSY_S / alone[0]), max(_MOST_COPIES, workers))
+    write_copies(folder, [photo], count)
+    scan = wire.Scan([str(folder)], 0, workers)
+    timer.ask(scan, wire.Timed)  # starts the workers
+    busy = []
+    for _ in range(max(1, round(_ROUNDS * min(1, _BUSY_S / alone[0])))):
+        busy.append(timer.ask(scan, wire.Timed).seconds / count * workers)
+        alone.append(_time_alone(timer, photo, _ALONE_S))
+    return statistics.fmean(alone), statistics.fmean(busy)
+
+
+def _time_alone(timer: Timer, file: Path, least_s: float) -> float:
     times: list[float] = []
-    while sum(times) < 0.3:
-        seen = timer.ask(wire.Look(str(photo)), wire.Seen)
+    while sum(times) < least_s:
+        seen = timer.ask(wire.Look(str(file)), wire.Seen)
         times.append(seen.read + (seen.decode or 0) + seen.find)
-    return times
+    return statistics.fmean(times)

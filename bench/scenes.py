@@ -48,7 +48,7 @@ def write_formats(folder: Path) -> list[Path]:
     for number, size in enumerate(_JPEG_SIZES):
         image = Image.fromarray(scene(size, seed=number)[0])
         save(image, "jpg", quality=60)
-        save(image, "jpg", quality=93)
+        save(image, "jpg", quality=93, subsampling=2 * (number % 2))
         if number % 2 == 0:
             save(image, "jpg", quality=70 + 5 * number, progressive=True)
     for number, size in enumerate(_OTHER_SIZES):

@@ -24,6 +24,7 @@ from facesieve.engine.pipeline.reading import Reading
 from facesieve.engine.problems import EvidenceError
 from facesieve.engine.recipe import Recipe
 from facesieve.engine.search import decoding_scale
+from facesieve.engine.settings import Settings
 from facesieve.engine.source import SMALL_BYTES
 from facesieve.profiles.profile import Picture
 from facesieve.profiles.timing import family, frames_scanned
@@ -89,6 +90,10 @@ class Stopwatch:
     def _finder(self) -> Finder:
         return Finder(self._recipe, backend=self._backend)
 
+    def resize(self, settings: Settings) -> None:
+        """Go on with the same networks, and settings that differ only in size and passes."""
+        self._recipe = replace(self._recipe, settings=settings)
+
     def look(self, task: Task, decode: bool, find: bool) -> Seen:
         """Bad evidence gives whatever was learnt before it failed."""
         seen = Seen(size=task.size or 0)
@@ -102,7 +107,9 @@ class Stopwatch:
         with closing(Reading(replace(task), self._opener)) as reading:
             took, record, page = self._clock() - began, reading.record, reading.outcome.page
             if task.action == Action.SCAN and self._is_first(("read", record.format)) and took < 1:
-                return self.look(task, decode, find)
+                seen = self.look(task, decode, find)
+                seen.importing += max(0.0, took - seen.read)
+                return seen
             seen.read += took
             seen.size, seen.digest = record.size or seen.size, record.sha256 or seen.digest
             if page:
@@ -153,6 +160,7 @@ class Stopwatch:
         self, format: str, content: bytes | BinaryIO, seen: Seen, decode: bool, find: bool
     ) -> None:
         stream = io.BytesIO(content) if isinstance(content, bytes) else content
+        began = self._clock()
         try:
             header = medium.probe(format, stream)
             check_size(header.width, header.height)
@@ -163,7 +171,9 @@ class Stopwatch:
             return
         frames = self._decode(picture, stream, seen)
         if self._is_first(("decode", family(picture))) and (seen.decode or 0) < 1:
+            again = self._clock()
             frames = self._decode(picture, stream, seen)
+            seen.importing += max(0.0, (again - began) - (self._clock() - again))
         for frame in frames if find else ():
             self._find(frame, seen, 1 / len(frames))
 
@@ -189,6 +199,7 @@ class Stopwatch:
 
     def _find(self, frame: Frame, seen: Seen, share: float) -> None:
         finder, backend = self._finder, self._backend
+        finder.recipe = self._recipe
         known, first_s = len(backend.shapes), None
         while True:
             backend.calls, began = [], self._clock()

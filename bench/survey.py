@@ -112,6 +112,7 @@ class _Sampler:
         seen = self._look(wire.Look(task, decode, find))
         self._digests[task.locator] = seen.digest
         file = Sampled(seen.size, seen.read, seen.picture, seen.decode, frames=seen.frames)
+        file.importing_s = seen.importing
         if seen.faces is not None and seen.picture:
             file.find_s = seen.find
             self.built.add((seen.picture.width, seen.picture.height))

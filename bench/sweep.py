@@ -4,10 +4,11 @@ import logging
 import math
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -21,10 +22,11 @@ from facesieve.bench.overheads import measure_overheads
 from facesieve.bench.timer import Timer
 from facesieve.engine.search import decoding_scale
 from facesieve.engine.settings import DEFAULT_MAX_SIDE, Settings
-from facesieve.export.card import load_card
+from facesieve.export.card import Card, load_card
 from facesieve.export.errors import ConfigError
 from facesieve.profiles.canvases import Canvases
 from facesieve.profiles.machine import this_machine
+from facesieve.profiles.oracles import at_size
 from facesieve.profiles.profile import Picture, Profile, Row, Run, Scores
 
 log = logging.getLogger("facesieve")
@@ -64,11 +66,9 @@ def run_sweep(sweep: Sweep) -> Profile:
         for done, sizes in enumerate(tqdm(sweep.detectors, "timing", leave=False, disable=None)):
             # Half of the time is left for throughput; the slowest size takes a third of the rest.
             share_s = (end - sweep.budget_s / 2 - time.monotonic()) / (len(sweep.detectors) - done)
-            some, budget_s = files, max(share_s / 3, 0 if done else _FIRST_DETECTOR_S)
-            for settings in sizes:
-                profile.runs.append(recorder.run(settings, some, budget_s))
-                some, budget_s = some[: len(profile.runs[-1].rows)], math.inf
-                timed.append((profile.runs[-1], settings, some))
+            runs = recorder.runs(sizes, files, max(share_s / 3, 0 if done else _FIRST_DETECTOR_S))
+            profile.runs += runs
+            timed += [(run, s, files[: len(run.rows)]) for run, s in zip(runs, sizes, strict=True)]
         timed.sort(key=lambda each: (each[1].resize is not None, -(each[1].resize or 0)))
         for run, settings, some in tqdm(timed, "throughput", leave=False, disable=None):
             left_s = end - time.monotonic() + (0 if settings.resize else _GRACE_S)
@@ -89,7 +89,7 @@ def calibrate(wanted: Sequence[Settings], workers: int | None, cpu_time: bool = 
     with _recorder(wanted[0], 3, cpu_time) as recorder:
         samples = scenes.write_photos(recorder.folder, _CALIBRATION_SIZES)
         files = recorder.admit([sample.path for sample in samples])
-        runs = [recorder.run(replace(each, thorough=False), files, 1.5) for each in wanted]
+        runs = [recorder.runs([replace(each, thorough=False)], files, 1.5)[0] for each in wanted]
         profile = recorder.baseline(wanted[0], workers, files[0])
     profile.runs = runs
     return profile
@@ -125,33 +125,37 @@ class _Recorder:
         )
         if workers:
             files = self.admit(scenes.write_formats(self.folder), clips=True)
-            profile.decoding = self._rows(using.settings, files, math.inf, None)
+            profile.decoding = self._rows([using.settings], files, math.inf)[0]
             # Scaled decoding is cheaper, so the middle-sized JPEGs are also decoded whole.
-            whole = self._use(replace(usual, max_side=None, resize=100)).settings
+            whole = at_size(using.settings, Settings(resize=100))
             middling = [f for f in files if 1500 < self._images[self._places[f]].width < 3000]
-            profile.decoding += self._rows(whole, middling, math.inf, None)
+            profile.decoding += self._rows([whole], middling, math.inf)[0]
             profile.overheads = measure_overheads(self._timer, usual, workers, photo)
         return profile
 
-    def run(self, settings: Settings, files: Sequence[Path], budget_s: float) -> Run:
-        using = self._use(settings)
+    def runs(self, sizes: Sequence[Settings], files: Sequence[Path], budget_s: float) -> list[Run]:
+        """One detector's. The first size has the budget, and so decides how many are timed."""
+        using = self._use(sizes[0])
         card = load_card(str(using.settings.detector))
-        rows = self._rows(using.settings, files, budget_s, Canvases(card, using.settings))
-        p50, p95, p99 = np.percentile([row.total for row in rows], [50, 95, 99]).tolist()
-        run = Run(
-            settings=replace(using.settings, detector=card.name),
-            model_sha256=using.model_sha256,
-            rows=rows,
-            p50=p50,
-            p95=p95,
-            p99=p99,
-        )
-        if using.settings.max_side and p50 < _SLOW_S:  # the engines are now built, so only load
-            self._use(settings)
-            again = [self._timer.ask(wire.Look(str(path)), wire.Seen) for path in files[:3]]
-            shapes = sum(seen.new_shapes for seen in again)
-            run.engine_load_s = sum(seen.warming for seen in again) / max(shapes, 1)
-        return run
+        settled = [at_size(using.settings, asked) for asked in sizes]
+        runs = []
+        for settings, rows in zip(settled, self._rows(settled, files, budget_s, card), strict=True):
+            p50, p95, p99 = np.percentile([row.total for row in rows], [50, 95, 99]).tolist()
+            run = Run(
+                settings=replace(settings, detector=card.name),
+                model_sha256=using.model_sha256,
+                rows=rows,
+                p50=p50,
+                p95=p95,
+                p99=p99,
+            )
+            if settings.max_side and p50 < _SLOW_S:  # the engines are now built, so only load
+                self._use(settings)
+                again = [self._timer.ask(wire.Look(str(path)), wire.Seen) for path in files[:3]]
+                shapes = sum(seen.new_shapes for seen in again)
+                run.engine_load_s = sum(seen.warming for seen in again) / max(shapes, 1)
+            runs.append(run)
+        return runs
 
     def throughput(
         self, settings: Settings, files: Sequence[Path], each_s: float, workers: int
@@ -168,22 +172,38 @@ class _Recorder:
         return self._timer.ask(wire.Use(settings, cpu_time=self._cpu_time), wire.Using)
 
     def _rows(
-        self, settings: Settings, files: Sequence[Path], budget_s: float, canvases: Canvases | None
-    ) -> list[Row]:
-        """Repeats go round all the files, so that none is timed from a cache that it warmed."""
-        times: dict[Path, list[list[float]]] = {}
+        self,
+        sizes: Sequence[Settings],
+        files: Sequence[Path],
+        budget_s: float,
+        card: Card | None = None,
+    ) -> list[list[Row]]:
+        """Each size's. Without a card, files are only decoded.
+
+        A repeat goes round all the sizes and files, so that none is timed from a cache that it
+        warmed, and a machine's changes of speed fall on all alike.
+        """
+        times: list[dict[Path, list[list[float]]]] = [defaultdict(list) for _ in sizes]
         spent = 0.0
-        for repeat in range(self._repeats):
-            for path in list(times) if repeat else files:
-                if repeat and sum(times[path][0]) > _SLOW_S:
-                    continue
-                if not repeat and spent > budget_s / self._repeats and len(times) >= _LEAST_IMAGES:
+        for repeat, (settings, own) in product(
+            range(self._repeats), zip(sizes, times, strict=True)
+        ):
+            choosing = not times[0]
+            for path in files if choosing else list(times[0]):
+                if choosing and spent > budget_s / self._repeats and len(own) >= _LEAST_IMAGES:
                     break
-                seen = self._timer.ask(wire.Look(str(path), find=bool(canvases)), wire.Seen)
-                stages = [seen.read, seen.decode or 0.0, seen.resize, seen.infer, seen.boxes]
-                times.setdefault(path, []).append(stages)
-                spent += sum(stages)
-        rows = []
+                if repeat and sum(own[path][0]) > _SLOW_S:
+                    continue
+                look = wire.Look(str(path), find=bool(card), resized=settings)
+                seen = self._timer.ask(look, wire.Seen)
+                own[path].append([seen.read, seen.decode or 0, seen.resize, seen.infer, seen.boxes])
+                spent += sum(own[path][-1])
+        return [self._medians(*each, card) for each in zip(sizes, times, strict=True)]
+
+    def _medians(
+        self, settings: Settings, times: dict[Path, list[list[float]]], card: Card | None
+    ) -> list[Row]:
+        canvases, rows = card and Canvases(card, settings), []
         for path, repeats in times.items():
             picture = self._images[place := self._places[path]]
             size = picture.width, picture.height

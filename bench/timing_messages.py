@@ -26,13 +26,14 @@ class Look(msgspec.Struct, tag=True):
     file: Task | str
     decode: bool = True
     find: bool = True
+    resized: Settings | None = None  # settled, and to go on with; only size and passes may change
 
 
 class Scan(msgspec.Struct, tag=True):
-    """Time the whole pipeline on `count` distinct copies of these files. The answer is `Timed`."""
+    """Time the whole pipeline on these files. The answer is `Timed`."""
 
     paths: list[str]
-    count: int
+    count: int  # of distinct copies to make of them in memory; with 0 they are scanned in place
     workers: int
 
 
@@ -61,6 +62,7 @@ class Seen(msgspec.Struct, tag=True):
     infer: float = 0.0
     boxes: float = 0.0
     faces: list[tuple[float, float, float, float, float]] | None = None  # in the first frame
+    importing: float = 0.0  # what the first file of its kind cost beyond the stages
     new_shapes: int = 0
     warming: float = 0.0  # what their first use cost, which is in no stage
 

@@ -37,6 +37,8 @@ class _Bench:
         if self._stopwatch is None:
             hosted = self._resources.enter_context(self.recipe.hosted(1))
             self._stopwatch = Stopwatch(hosted, self.use.fps, self.use.cpu_time)
+        if request.resized:
+            self._stopwatch.resize(request.resized)
         task = request.file
         if isinstance(task, str):
             path, size = os.fsencode(task), os.path.getsize(task)
@@ -50,10 +52,10 @@ class _Bench:
                 self.use.settings, workers=request.workers, fps=self.use.fps, limits=Limits()
             )
             self._resources.callback(self._session.close)
-        contents = cycle([Path(path).read_bytes() for path in request.paths])
+        contents = cycle([Path(path).read_bytes() for path in request.paths if request.count])
         copies = (distinct(content, n) for n, content in enumerate(islice(contents, request.count)))
         began = time.perf_counter()
-        for records in self._session.scan(copies):
+        for records in self._session.scan(copies if request.count else request.paths):
             if failed := [record for record in records if record.status == "failed"]:
                 raise RunError(f"a timed scan failed: {failed[0].error}")
         return wire.Timed(time.perf_counter() - began)

@@ -20,6 +20,7 @@ class Sampled:
     find_s: float | None = None  # for each frame
     frames: float | None = None  # that a scan will search, where decoding showed it
     listing_s: float = 0.0  # of a container: one worker's, with any unpacking
+    importing_s: float = 0.0  # for each worker that meets its kind, if it was the first of that
     guessed_bytes: float = 0.0  # of media or members that could not be looked at in time
     copies: float = 1.0  # how many files have this content, which is searched only once
     weight: float = 1.0  # how many files it stands for

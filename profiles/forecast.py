@@ -59,6 +59,7 @@ class Forecaster:
         work = float(weights @ costs)
         built_s, unbuilt_s = self._engines(settings, canvases)
         fixed = overheads.startup_s + overheads.per_file_s * evidence.files + built_s
+        fixed += self._importing_s(workers)
         if not work:
             return Forecast(fixed, fixed * (1 - _UNTRIED_ERROR), fixed * (1 + _UNTRIED_ERROR))
 
@@ -127,6 +128,19 @@ class Forecaster:
                 )
         self._decode_ratios = {name: float(a / b) for name, (a, b) in decoding.items()}
         self._find_ratio = float(finding[0] / finding[1]) if finding[1] else None
+
+    def _importing_s(self, workers: int) -> float:
+        """The wall time of loading decoders and containers. The start-up time has JPEG's."""
+        sample = self._evidence.sample
+        kinds = [family(file.picture) if file.picture else None for file in sample]
+        counts: dict[str | None, float] = defaultdict(float)
+        for file, kind in zip(sample, kinds, strict=True):
+            counts[kind] += file.weight
+        return sum(
+            file.importing_s * min(1, (counts[kind] if kind else file.weight) / workers)
+            for file, kind in zip(sample, kinds, strict=True)
+            if kind not in ("jpeg", "progressive")
+        )
 
     def _engines(self, settings: Settings, canvases: Canvases) -> tuple[float, float]:
         """The wall time of loading engines, and one thread's for those that may need building."""

@@ -36,6 +36,7 @@ class Picture(msgspec.Struct, frozen=True):
     progressive: bool = False
     frames: int = 1
     duration_s: float | None = None
+    samples: float = 1.5
 
 
 class Row(msgspec.Struct):

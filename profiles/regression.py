@@ -45,7 +45,7 @@ F1_MODELS = (TIME_MODELS[0], TIME_MODELS[2], TIME_MODELS[3])
 class Models(msgspec.Struct):
     """What `facesieve fit --output` writes."""
 
-    format: Literal[1]
+    format: Literal[2]
     time: list[Glm]
     f1: list[Glm]
     header: dict[str, TimeModel]  # by the machine's fingerprint
@@ -94,7 +94,7 @@ def fit_models(profiles: Sequence[Profile], seed: int = 0) -> Fit:
     ]
     f1_models, f1_errors = _fit_f1(profiles, scores, seed)
     held_out = len({case.image for case in test})
-    models = Models(1, time_models, f1_models, header)
+    models = Models(2, time_models, f1_models, header)
     return Fit(models, time_errors, f1_errors, len(images) - held_out, held_out)
 
 

@@ -103,22 +103,33 @@ def _read_terms(size: int) -> list[float]:
 
 
 def _decode_terms(picture: Picture, scale: float, fps: float) -> list[float]:
-    """A file, its megabytes, the megapixels stored, and the megapixels handed on."""
+    """A file, its megabytes, the megapixels stored, and the megapixels handed on.
+
+    A JPEG adds the samples handed on, smooth colour, and the samples of a picture that is halved.
+    """
     stored = picture.frames * picture.width * picture.height / 1e6
     handed_on = frames_scanned(picture, fps) * _decoded_megapixels(picture, scale)
-    return [1, picture.size / 1e6, stored, handed_on]
+    if picture.format != "jpeg":
+        return [1, picture.size / 1e6, stored, handed_on, 0, 0, 0]
+    coded, halved = stored * picture.samples, math.isclose(4 * handed_on, stored)
+    extra = [handed_on * picture.samples, handed_on * (scale == 1), coded * halved]
+    return [1, picture.size / 1e6, coded, handed_on, *extra]
 
 
 def _find_terms(
     picture: Picture, scale: float, canvases: Sequence[int], same_input: bool
 ) -> list[float]:
-    """The passes, their megapixels, those past the caches, those to resize, a change of shape."""
+    """A picture, the network's megapixels, those past the caches, those to resize, a new shape.
+
+    Then a search and its further megapixels, which stand for the looks that only content earns.
+    """
     inputs = [pixels / 1e6 for pixels in canvases]
     uncached = sum(
         size * math.log(size / _CACHED_MEGAPIXELS) for size in inputs if size > _CACHED_MEGAPIXELS
     )
-    resized = _decoded_megapixels(picture, scale)
-    return [max(1, len(inputs)), sum(inputs), uncached, resized, not same_input]
+    searched = len(inputs) > 1
+    resized = _decoded_megapixels(picture, scale) * (scale < 1)
+    return [1, sum(inputs), uncached, resized, not same_input, searched, sum(inputs[1:])]
 
 
 def _decoded_megapixels(picture: Picture, scale: float) -> float:

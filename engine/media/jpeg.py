@@ -39,7 +39,8 @@ def probe(format: str, stream: BinaryIO) -> Header:
         layout = markers.read_layout(stream.read(1 << 17))
     except EvidenceError:  # more metadata than usual
         layout = markers.read_layout(read_whole(stream))
-    return Header(*shown_size(layout.width, layout.height, layout.orientation), layout.progressive)
+    size = shown_size(layout.width, layout.height, layout.orientation)
+    return Header(*size, layout.progressive, samples=layout.samples)
 
 
 def decode(

@@ -1,5 +1,6 @@
 """The layout of a JPEG file: its header, its scans and its further pictures."""
 
+import math
 import re
 import struct
 from collections.abc import Iterator
@@ -28,10 +29,17 @@ class Layout:
     bits: int = 8
     progressive: bool = False
     lossless: bool = False
+    sampling: bytes = b""  # each component's blocks across and down, in two halves of a byte
     orientation: int = 0
     picture_list: int = 0  # where the multi-picture index begins, if there is one
     first_scan: int = 0
     segments: list[tuple[int, int, int]] = field(default_factory=list)  # marker, start, end
+
+    @property
+    def samples(self) -> float:
+        """For each pixel."""
+        blocks = [math.prod(divmod(byte, 16)) for byte in self.sampling]
+        return sum(blocks) / max([1, *blocks])
 
 
 def read_layout(data: bytes, start: int = 0) -> Layout:
@@ -51,6 +59,7 @@ def read_layout(data: bytes, start: int = 0) -> Layout:
         if marker in _FRAME_STARTS:
             layout.bits, layout.height, layout.width = struct.unpack_from(">BHH", data, at + 4)
             layout.progressive, layout.lossless = marker & 3 == 2, marker & 3 == 3
+            layout.sampling = data[at + 11 : end : 3]
         elif marker == _APP1 and not layout.orientation and data.startswith(b"Exif\0", at + 4):
             layout.orientation = exif.orientation(data[at + 10 : end])
         elif marker == _APP2 and data.startswith(b"MPF\0", at + 4):
