@@ -30,10 +30,10 @@ class Look(msgspec.Struct, tag=True):
 
 
 class Scan(msgspec.Struct, tag=True):
-    """Time the whole pipeline on these files. The answer is `Timed`."""
+    """Time the whole pipeline on `count` distinct copies of these files. The answer is `Timed`."""
 
     paths: list[str]
-    count: int  # of distinct copies to make of them in memory; with 0 they are scanned in place
+    count: int
     workers: int
 
 

@@ -52,10 +52,10 @@ class _Bench:
                 self.use.settings, workers=request.workers, fps=self.use.fps, limits=Limits()
             )
             self._resources.callback(self._session.close)
-        contents = cycle([Path(path).read_bytes() for path in request.paths if request.count])
+        contents = cycle([Path(path).read_bytes() for path in request.paths])
         copies = (distinct(content, n) for n, content in enumerate(islice(contents, request.count)))
         began = time.perf_counter()
-        for records in self._session.scan(copies if request.count else request.paths):
+        for records in self._session.scan(copies):
             if failed := [record for record in records if record.status == "failed"]:
                 raise RunError(f"a timed scan failed: {failed[0].error}")
         return wire.Timed(time.perf_counter() - began)
