@@ -27,7 +27,7 @@ SAMPLING_S = 3.0  # apart from listing folders and building engines
 _BUILDING_S = 4.0
 _OVERRUN_S = 6.0  # this long past the budget, nothing more is decoded or unpacked
 _STALL_S = 10.0  # for one file, more than the detector needs
-_MOST_DRAWN = 2000
+_MOST_DRAWN = 6000
 _MOST_CARRIED_BYTES = 64 << 20  # of members unpacked while listing
 _PEERS = 6  # files of the same size that are compared to find copies
 
