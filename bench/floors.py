@@ -21,7 +21,7 @@ from tabulate import tabulate
 
 from facesieve.bench.datasets import load_dataset
 from facesieve.bench.detections import detect_file
-from facesieve.engine.backend import Backend
+from facesieve.engine.backend import Backend, open_backend
 from facesieve.engine.finder import Finder
 from facesieve.engine.recipe import prepare
 from facesieve.engine.settings import Settings
@@ -29,8 +29,9 @@ from facesieve.export.card import Input
 from facesieve.export.graph import Graph
 from facesieve.export.quantize import quantise, quantised_tensors
 from facesieve.export.ranges import Range
-from facesieve.export.rewrite import take_pixels
+from facesieve.export.rewrite import add_head, take_pixels
 
+DETECTORS = ("yunet-s", "yunet", "scrfd-500m", "scrfd-2.5g")
 SHAPE = (1, 448, 640, 3)  # a 3:2 photo at the default size
 
 
@@ -55,7 +56,7 @@ def peak_rate(backend: Backend) -> float:
     x = graph.input
     for inputs in (3, *[128] * 8):
         x = graph.add("Relu", graph.conv(x, random.normal(0, 0.03, (128, inputs, 3, 3))))
-    graph.outputs["out"] = x
+    add_head(graph, [graph.conv(x, random.normal(0, 0.03, (8, 128, 1, 1)))])
     take_pixels(graph, Input())
     quantise(
         graph, dict.fromkeys(quantised_tensors(graph), Range(*([v] * 128 for v in (0.0, 9.0, 1.0))))
@@ -84,7 +85,7 @@ def _times(step: Callable[[Any], object], items: Sequence[object]) -> list[float
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset")
-    parser.add_argument("detectors", nargs="*", default=["yunet-s", "yunet", "scrfd-500m"])
+    parser.add_argument("detectors", nargs="*", default=DETECTORS)
     args = parser.parse_args()
     cv2.setNumThreads(1)
     paths = [sample.path for sample in load_dataset(args.dataset)]
@@ -97,6 +98,7 @@ def main() -> None:
             "bare decoding": decoding,
             "network at peak rate": operations(graph, SHAPE) / peak_rate(backend),
             "network": _network_seconds(backend, graph, SHAPE),
+            "network on OpenVINO": _network_seconds(open_backend("openvino"), graph, SHAPE),
             "file to boxes": statistics.mean(_times(partial(detect_file, Finder(recipe)), paths)),
         }
         rows.append({"ms": name} | {stage: 1000 * value for stage, value in seconds.items()})

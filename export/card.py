@@ -155,6 +155,8 @@ def load_card(name: str, task: Task | None = None) -> Card:
         raise ConfigError(f"{path}: `decoder: decoded` needs `outputs.rows`, and no `anchors`")
     if card.task == "detect" and card.importer is None and card.decoder != "haar":
         raise ConfigError(f"{path}: `decoder: {card.decoder}` runs a network, so needs an importer")
+    if isinstance(card.options.get("min_size"), str):
+        raise ConfigError(f"{path}: `options.min_size` must be a number")
     if card.task != "detect" and (card.input.size is None or card.importer is None):
         raise ConfigError(f"{path}: a model to {card.task} needs `input.size` and an importer")
     return msgspec.structs.replace(card, name=path.stem.lower(), folder=str(path.parent.resolve()))

@@ -1,1 +1,1 @@
-"""Inner loops, compiled by Numba."""
+"""Inner loops, compiled by Numba and its LLVM."""

@@ -47,7 +47,7 @@ def test_the_trace_sees_what_a_child_process_tries(offline):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("backend", ["openvino", "onnxruntime"])
+@pytest.mark.parametrize("backend", ["native", "openvino", "onnxruntime"])
 def test_no_runtime_reports_its_use(offline, backend, portrait_file, tmp_path):
     printed, tried = offline(
         "facesieve", "scan", portrait_file, "--backend", backend, "--jsonl", "-"
