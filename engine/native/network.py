@@ -15,7 +15,8 @@ from facesieve.kernels.int8.isa import Isa
 from facesieve.kernels.int8.library import Library
 
 MAX_PLANS = 256
-KEPT_BYTES = 64 << 20  # more memory than this is given back when a smaller picture comes
+# More memory than this is given back after so many runs in a row that needed little of it.
+KEPT_BYTES, KEPT_RUNS = 64 << 20, 32
 
 
 class _Plan(NamedTuple):
@@ -33,30 +34,33 @@ class NativeNetwork(Network):
         names = {FILL, *(layer.kernel for layer in program.layers)}
         self._kernels = {name: self._library.address(name) for name in names}
         self._constants = [(_address(x.weights), _address(x.factors)) for x in program.layers]
-        self._memory = np.empty(0, np.uint8)
-        self._plans: dict[tuple[int, ...], _Plan] = {}
+        self._allocate(0)
 
     def run(self, pixels: Pixels, recurring: bool = False) -> dict[str, NDArray[np.float32]]:
         pixels = np.ascontiguousarray(pixels, np.uint8)
-        plan = self._plans.get(pixels.shape)
-        if plan is None or self._is_wasteful(plan.size):
+        if self._small_runs >= KEPT_RUNS:
+            self._allocate(0)
+        if (plan := self._plans.get(pixels.shape)) is None:
             try:
                 plan = self._plans[pixels.shape] = self._plan(pixels.shape)
             except Uncovered:
                 return self._otherwise().run(pixels, recurring)
         plan.calls[0, 1] = pixels.ctypes.data
         self._library.run(plan.calls)
+        is_small = len(self._memory) > max(KEPT_BYTES, 4 * plan.size)
+        self._small_runs = self._small_runs + 1 if is_small else 0
         return plan.outputs
 
-    def _is_wasteful(self, needed: int) -> bool:
-        return len(self._memory) > max(KEPT_BYTES, 4 * needed)
+    def _allocate(self, size: int) -> None:
+        memory = np.empty(size + LINE, np.uint8)
+        self._memory = memory[-memory.ctypes.data % LINE :]
+        self._plans: dict[tuple[int, ...], _Plan] = {}
+        self._small_runs = 0
 
     def _plan(self, shape: tuple[int, ...]) -> _Plan:
         layout = Layout(self._program, shape)
-        if layout.size > len(self._memory) or self._is_wasteful(layout.size):
-            self._plans.clear()
-            memory = np.empty(layout.size + layout.size // 4 + LINE, np.uint8)
-            self._memory = memory[-memory.ctypes.data % LINE :]
+        if layout.size > len(self._memory):
+            self._allocate(layout.size + layout.size // 4)
         if len(self._plans) >= MAX_PLANS:
             del self._plans[next(iter(self._plans))]
 

@@ -214,9 +214,11 @@ def test_a_program_is_cached_and_built_again_when_damaged(graphs, tmp_path, monk
 
 def test_a_giants_memory_is_given_back_and_plans_are_bounded(graphs, monkeypatch):
     monkeypatch.setattr(native, "KEPT_BYTES", 1 << 20)
+    monkeypatch.setattr(native, "KEPT_RUNS", 2)
     monkeypatch.setattr(native, "MAX_PLANS", 3)
     network = only_kernels(graphs[cascade])
     network.run(noise(1, 600, 600))
+    network.run(noise(1, 24, 24))
     assert len(network._memory) > 4 << 20
     for side in range(30, 24, -1):
         network.run(noise(1, side, side))
