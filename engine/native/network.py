@@ -34,7 +34,9 @@ class NativeNetwork(Network):
         names = {FILL, *(layer.kernel for layer in program.layers)}
         self._kernels = {name: self._library.address(name) for name in names}
         self._constants = [(_address(x.weights), _address(x.factors)) for x in program.layers]
-        self._allocate(0)
+        self._memory = np.empty(0, np.uint8)
+        self._plans: dict[tuple[int, ...], _Plan] = {}
+        self._small_runs = 0
 
     def run(self, pixels: Pixels, recurring: bool = False) -> dict[str, NDArray[np.float32]]:
         pixels = np.ascontiguousarray(pixels, np.uint8)
@@ -54,7 +56,7 @@ class NativeNetwork(Network):
     def _allocate(self, size: int) -> None:
         memory = np.empty(size + LINE, np.uint8)
         self._memory = memory[-memory.ctypes.data % LINE :]
-        self._plans: dict[tuple[int, ...], _Plan] = {}
+        self._plans.clear()
         self._small_runs = 0
 
     def _plan(self, shape: tuple[int, ...]) -> _Plan:
