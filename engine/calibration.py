@@ -17,6 +17,7 @@ from facesieve.export.store import checked_weights
 
 # A channel's range covers its extremes in this share of the runs. Rarer peaks are cut.
 COVERAGE = 0.95
+CASCADE_COVERAGE = 0.99  # most of a cascade's runs see no face
 
 
 class Watcher(OnnxRuntime):
@@ -33,7 +34,8 @@ class Watcher(OnnxRuntime):
         return self._networks[self._names[graph]]
 
     def ranges(self, images: int) -> Ranges:
-        networks = {name: network.ranges() for name, network in self._networks.items()}
+        coverage = CASCADE_COVERAGE if len(self._networks) > 1 else COVERAGE
+        networks = {name: network.ranges(coverage) for name, network in self._networks.items()}
         measured = {name: ranges for name, ranges in networks.items() if ranges}
         return Ranges(weights_sha256=self._sha256, images=images, networks=measured)
 
@@ -54,12 +56,12 @@ class _Watched(Network):
             self._seen[name].append(np.stack([f(values, axes) for f in (np.min, np.max, np.mean)]))
         return {name: outputs[name] for name in self._public}
 
-    def ranges(self) -> dict[str, Range]:
-        return {name: _summary(np.stack(runs)) for name, runs in self._seen.items()}
+    def ranges(self, coverage: float) -> dict[str, Range]:
+        return {name: _summary(np.stack(runs), coverage) for name, runs in self._seen.items()}
 
 
-def _summary(runs: Array) -> Range:
-    low = np.quantile(runs[:, 0], 1 - COVERAGE, axis=0)
-    high = np.quantile(runs[:, 1], COVERAGE, axis=0)
+def _summary(runs: Array, coverage: float) -> Range:
+    low = np.quantile(runs[:, 0], 1 - coverage, axis=0)
+    high = np.quantile(runs[:, 1], coverage, axis=0)
     fields = (low, high, runs[:, 2].mean(axis=0))
     return Range(*([float(f"{value:.3g}") for value in field] for field in fields))
