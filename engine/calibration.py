@@ -56,7 +56,7 @@ class _Watched(Network):
             self._seen[name].append(np.stack([f(values, axes) for f in (np.min, np.max, np.mean)]))
         return {name: outputs[name] for name in self._public}
 
-    def ranges(self, coverage: float) -> dict[str, Range]:
+    def ranges(self, coverage: float = COVERAGE) -> dict[str, Range]:
         return {name: _summary(np.stack(runs), coverage) for name, runs in self._seen.items()}
 
 
