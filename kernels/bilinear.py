@@ -43,8 +43,8 @@ def _resize(source: tuple[int, ...], target: tuple[int, ...]) -> None:
     """Each is an address, the bytes between rows, a height and a width."""
     start, step, rows, columns = source
     new_start, new_step, height, width = target
-    # One array, which outlives the addresses taken of it: a row, then offsets, then shares.
     length = 3 * columns
+    # One array, which outlives the addresses taken of it: a row, then offsets, then shares.
     memory = np.zeros(columns + 2 + 3 * width, np.int32)
     offsets, shares = memory[columns + 2 :][:width], memory[columns + 2 + width :].view(np.int16)
     for x in range(width):

@@ -97,19 +97,23 @@ class _Lowering:
         if node.op_type == "Add" and scale and slope is None:
             return self._sum([self._bytes(name) for name in node.input], scale, zero)
         _require(node.op_type in ("Conv", "AveragePool"), node.op_type)
-        source = self._bytes(node.input[0])
-        channels = self.layers[source].channels
-        if node.op_type == "Conv":
-            stored = self._producer(node.input[1])
-            weight, steps, middle = map(self._constant, stored.input)
-            _require(weight.dtype == np.int8 and not middle.any(), "weights that are not INT8")
-            bias = self._constant(node.input[2])
-        else:
+        return self._convolution(node, slope, scale, zero)
+
+    def _weights(self, node: NodeProto, channels: int) -> tuple[Array, Array, Array]:
+        """The integers, each channel's step and its bias. A mean is a convolution too."""
+        if node.op_type == "AveragePool":
             _geometry(node, attributes(node)["kernel_shape"], {(2, 2, 0)})
             weight = np.eye(channels, dtype=np.int8)[..., None, None] * np.ones((2, 2), np.int8)
-            steps, bias = np.full(channels, 0.25), np.zeros(channels)
+            return weight, np.full(channels, 0.25), np.zeros(channels)
+        weight, steps, middle = map(self._constant, self._producer(node.input[1]).input)
+        _require(weight.dtype == np.int8 and not middle.any(), "weights that are not INT8")
+        return weight, steps, self._constant(node.input[2])
 
+    def _convolution(self, node: NodeProto, slope: Array | None, scale: float, zero: int) -> int:
+        source = self._bytes(node.input[0])
         groups, read = attributes(node).get("group", 1), self.layers[source]
+        channels = read.channels
+        weight, steps, bias = self._weights(node, channels)
         _require(weight.shape[1] * groups == channels, "weights that do not fit")
         _require(groups == 1 or groups == channels == len(weight), "a grouped convolution")
         window, stride, pad = _geometry(
