@@ -1,33 +1,25 @@
-"""Bilinear resizing of RGB. Numba does not vectorise three-byte pixels, so two steps are LLVM's."""
-
-from collections.abc import Callable
-from typing import Any
+"""Bilinear resizing of RGB. Each new row is mixed from two old ones, and then along its length."""
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from facesieve.kernels.boxes import kernel
+from facesieve.kernels.pixel_runs import RUN, USABLE, WINDOW, copy, mix_along, mix_rows, prefetch
 
-_RUN = 32  # bytes that are mixed between two rows at a time
-_GROUP = 8  # pixels that are mixed along a row at a time
-_inlined: Callable[[Any], Callable[..., None]] = intrinsic  # callers leave out the first parameter
-_I8, _I16, _I32, _I64 = map(ir.IntType, (8, 16, 32, 64))
+_LEAST_WIDTH = 22  # holds a run on any CPU
 
 
 def suits(picture: NDArray[np.uint8]) -> bool:
-    """Rows may lie apart, but each must be contiguous, and hold a run and a group."""
-    return picture.strides[1:] == (3, 1) and picture.shape[1] * 3 > _RUN and picture.size > 0
+    """Rows may lie apart, but each must be contiguous."""
+    return USABLE and picture.strides[1:] == (3, 1) and picture.shape[1] >= _LEAST_WIDTH
 
 
 def bilinear(source: NDArray[np.uint8], target: NDArray[np.uint8]) -> None:
     """Within two levels of OpenCV's, for pictures that it `suits`."""
     _resize(
-        (source.ctypes.data, source.strides[0], *source.shape[:2]),
-        (target.ctypes.data, target.strides[0], *target.shape[:2]),
-    )
+        source.ctypes.data, source.strides[0], *source.shape[:2],
+        target.ctypes.data, target.strides[0], *target.shape[:2],
+    )  # fmt: skip
 
 
 @kernel
@@ -39,69 +31,60 @@ def neighbours(position: float, size: int) -> tuple[int, int, int]:
 
 
 @kernel
-def _resize(source: tuple[int, ...], target: tuple[int, ...]) -> None:
-    """Each is an address, the bytes between rows, a height and a width."""
-    start, step, rows, columns = source
-    new_start, new_step, height, width = target
+def _resize(
+    start: int, step: int, rows: int, columns: int,
+    new_start: int, new_step: int, height: int, width: int,
+) -> None:  # fmt: skip
+    """A picture is its address, the bytes between its rows, and its size."""
+    group = min(WINDOW // 6, 1 + (WINDOW // 3 - 2) * width // columns)  # pixels from one window
+    windows, places, weights = _groups(group, width, columns)
     length = 3 * columns
-    # One array, which outlives the addresses taken of it: a row, then offsets, then shares.
-    memory = np.zeros(columns + 2 + 3 * width, np.int32)
-    offsets, shares = memory[columns + 2 :][:width], memory[columns + 2 + width :].view(np.int16)
-    for x in range(width):
-        first, _, share = neighbours((x + 0.5) * columns / width, columns)
-        offsets[x] = 3 * first
-        shares[3 * x] = shares[3 * x + 1] = shares[3 * x + 2] = share
+    # Their addresses are taken in the loop, since Numba frees an array after its last mention.
+    mixed, narrowed = np.empty(length + WINDOW, np.uint8), np.empty(3 * width + WINDOW, np.uint8)
     for y in range(height):
-        upper, lower, share = neighbours((y + 0.5) * rows / height, rows)
-        row = memory.ctypes.data
-        for at in range(0, length, _RUN):
-            at = min(at, length - _RUN)
-            _down(start + upper * step + at, start + lower * step + at, share, row + at)
-        for x in range(0, width, _GROUP):
-            x = min(x, width - _GROUP)
-            place = new_start + y * new_step + 3 * x
-            _across(row, offsets.ctypes.data + 4 * x, shares.ctypes.data + 6 * x, place)
+        upper, lower, pair = _taps(y, height, rows)
+        # Memory sets the pace, and the CPU does not foresee this order.
+        ahead = start + step * _taps(y + 2, height, rows)[0]
+        for at in range(0, length, RUN):
+            at = min(at, length - RUN)
+            prefetch(ahead + at)
+            prefetch(ahead + step + at)
+            above, below = start + upper * step + at, start + lower * step + at
+            mix_rows(above, below, pair, mixed.ctypes.data + at)
+        for index in range(len(windows)):
+            at, entry = 3 * group * index, WINDOW * index
+            prefetch(new_start + (y + 1) * new_step + at)
+            taps = places.ctypes.data + entry, weights.ctypes.data + entry
+            window = mixed.ctypes.data + windows[index]
+            mix_along(window, taps[0], taps[1], narrowed.ctypes.data + at)
+        copy(narrowed.ctypes.data, new_start + y * new_step, 3 * width)
 
 
-@_inlined
-def _down(_: Any, upper: Any, lower: Any, share: Any, target: Any) -> Any:
-    def build(context: Any, b: Any, signature: Any, arguments: Any) -> None:
-        upper, lower, share, target = arguments
-        rows = (_load(b, address, ir.VectorType(_I8, _RUN)) for address in (upper, lower))
-        shares = _picked(b, b.bitcast(share, ir.VectorType(_I16, 4)), [0] * _RUN)
-        _store_mixed(b, next(rows), next(rows), shares, target)
-
-    return types.void(*[types.int64] * 4), build
-
-
-@_inlined
-def _across(_: Any, row: Any, offsets: Any, shares: Any, target: Any) -> Any:
-    def build(context: Any, b: Any, signature: Any, arguments: Any) -> None:
-        row, offsets, shares, target = arguments
-        pairs = ir.VectorType(_I64, _GROUP)(None)  # each holds a pixel and the next
-        for n in range(_GROUP):
-            offset = b.zext(_load(b, b.add(offsets, _I64(4 * n)), _I32), _I64)
-            pairs = b.insert_element(pairs, _load(b, b.add(row, offset), _I64), _I32(n))
-        pairs = b.bitcast(pairs, ir.VectorType(_I8, 8 * _GROUP))
-        lefts = [8 * n + channel for n in range(_GROUP) for channel in range(3)]
-        left, right = (_picked(b, pairs, [i + shift for i in lefts]) for shift in (0, 3))
-        _store_mixed(b, left, right, _load(b, shares, ir.VectorType(_I16, len(lefts))), target)
-
-    return types.void(*[types.int64] * 4), build
+@kernel
+def _groups(
+    group: int, width: int, columns: int
+) -> tuple[NDArray[np.int64], NDArray[np.uint16], NDArray[np.uint16]]:
+    """Where each group's window starts, and its bytes' pairs of places and of weights."""
+    windows = np.empty(-(-width // group), np.int64)
+    places = np.zeros((len(windows), WINDOW // 2), np.uint16)
+    weights = np.zeros((len(windows), WINDOW // 2), np.uint16)
+    for index in range(len(windows)):
+        for pixel in range(min(group, width - index * group)):
+            first, second, pair = _taps(index * group + pixel, width, columns)
+            if not pixel:
+                windows[index] = 3 * first
+            for channel in range(3):
+                shift = channel - windows[index]
+                places[index, 3 * pixel + channel] = 3 * first + shift + 256 * (3 * second + shift)
+                weights[index, 3 * pixel + channel] = pair
+    return windows, places, weights
 
 
-def _store_mixed(b: Any, first: Any, second: Any, shares: Any, target: Any) -> None:
-    """The sum wraps on the way, and ends within 16 bits."""
-    words = shares.type
-    start, end = b.zext(first, words), b.zext(second, words)
-    total = b.add(b.add(b.shl(start, words(8)), b.mul(b.sub(end, start), shares)), words(128))
-    mixed = b.trunc(b.lshr(total, words(8)), first.type)
-    b.store(mixed, b.inttoptr(target, mixed.type.as_pointer()), align=1)
-
-
-def _load(b: Any, address: Any, kind: Any) -> Any:
-    return b.load(b.inttoptr(address, kind.as_pointer()), align=1, typ=kind)
-
-
-def _picked(b: Any, vector: Any, order: list[int]) -> Any:
-    return b.shuffle_vector(vector, vector, ir.VectorType(_I32, len(order))(list(map(_I32, order))))
+@kernel
+def _taps(index: int, length: int, old_length: int) -> tuple[int, int, int]:
+    """Two old pixels and their pair of weights. A weight of 256 is halved, to fit a byte."""
+    first, second, share = neighbours((index + 0.5) * old_length / length, old_length)
+    if share % 256 == 0:
+        only = second if share else first
+        return only, only, 0x8080
+    return first, second, 256 - share + 256 * share
