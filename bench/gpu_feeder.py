@@ -1,8 +1,7 @@
-"""A worker of `gpu_feeding`: its main thread decodes, and its lanes send the frames on."""
+"""A worker of `gpu_feeding`: it decodes files, and searches their frames in lanes."""
 
 import os
-from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -10,6 +9,7 @@ import msgspec
 from facesieve.engine import medium
 from facesieve.engine.face import Face
 from facesieve.engine.finder import Finder
+from facesieve.engine.frame import Frame
 from facesieve.engine.pipeline import messages
 from facesieve.engine.pipeline.worker import take_pipes
 from facesieve.engine.recipe import Recipe
@@ -22,25 +22,38 @@ class Round(msgspec.Struct):
     device_resizes: bool
 
 
+class Done(msgspec.Struct):
+    faces: int
+
+
 def main() -> None:
     orders, replies = take_pipes()
+    replies.flush()  # the greeting
+    finders: dict[bytes, Finder] = {}
     while body := messages.receive(orders):
         order = msgspec.msgpack.decode(body, type=Round)
-        # Only that a kernel is named matters here, since none is launched.
-        os.environ["FACESIEVE_KERNEL"] = __file__ if order.device_resizes else ""
-        finder = Finder(order.recipe)
-        pending: deque[Future[list[Face]]] = deque()
-        with ThreadPoolExecutor(finder.lanes) as lanes:
-            for file in order.files:
-                frame = next(medium.frames("jpeg", Path(file).read_bytes(), finder.scale_needed))
-                if order.feeds:
-                    pending.append(lanes.submit(finder.find, frame))
-                if len(pending) > finder.lanes + 1:
-                    pending.popleft().result()
-        for future in pending:
-            future.result()
-        finder.close()
-        messages.send(replies, order)
+        if body not in finders:
+            # Only that a kernel is named matters here, since none is launched.
+            os.environ["FACESIEVE_KERNEL"] = __file__ if order.device_resizes else ""
+            finders[body] = Finder(order.recipe)
+        messages.send(replies, Done(_faces(finders[body], order)))
+
+
+def _faces(finder: Finder, order: Round) -> int:
+    assert finder.lanes
+    faces: list[Face] = []
+
+    def find(frame: Frame) -> None:
+        faces.extend(finder.find(frame))
+
+    contents = (Path(file).read_bytes() for file in order.files)
+    new = finder.new_pixels if order.feeds else None
+    for content in contents:
+        for frame in medium.frames("jpeg", content, finder.scale_needed, new=new):
+            if order.feeds:
+                finder.lanes.start(partial(find, frame), frame.pixels.nbytes)
+    finder.lanes.finish()
+    return len(faces)
 
 
 if __name__ == "__main__":

@@ -2,9 +2,9 @@
 
     python -m facesieve.bench.gpu_feeding PHOTOS [--workers N] [--repeats N] [--json]
 
-Workers decode JPEG files and send them through shared memory to a consumer process on the same
-cores, which batches and stages them, and answers that they show no face. The same workers, only
-decoding, give the rate to compare with.
+Workers decode JPEG files and search them through shared memory and a consumer process on the same
+cores. It batches the requests, and replays the answers that the network gave on the CPU in an
+untimed first round. Each round is paired with one in which the same workers only decode.
 """
 
 import argparse
@@ -13,12 +13,15 @@ import subprocess
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from statistics import median, quantiles
+from typing import NamedTuple
 
+import msgspec
 import psutil
 from msgspec.structs import replace
 from tabulate import tabulate
 
-from facesieve.bench.gpu_feeder import Round
+from facesieve.bench.gpu_feeder import Done, Round
 from facesieve.engine.backend import open_backend
 from facesieve.engine.cores import usable_cores
 from facesieve.engine.gpu.driver import Gpu
@@ -29,13 +32,18 @@ from facesieve.engine.recipe import prepare, prepare_graphs
 from facesieve.engine.settings import Settings
 from facesieve.export.errors import RunError
 
-# Whether each feeds, makes a single pass, and leaves resizing to the GPU.
+# Whether each makes a single pass, and leaves resizing to the GPU.
 MODES = {
-    "decoding alone": (False, True, False),
-    "single pass, CUDA kernel": (True, True, True),
-    "single pass": (True, True, False),
-    "default search": (True, False, False),
+    "single pass, CUDA kernel": (True, True),
+    "single pass": (True, False),
+    "default search": (False, False),
 }
+
+
+class Spent(NamedTuple):
+    wall_s: float
+    cpu_s: float
+    faces: int
 
 
 def measure(files: list[str], detector: str, count: int, repeats: int) -> list[dict[str, object]]:
@@ -44,44 +52,48 @@ def measure(files: list[str], detector: str, count: int, repeats: int) -> list[d
     with ExitStack() as stack:
         address = stack.enter_context(hosted([Gpu("idle", 0)], [], "facesieve.bench.gpu_idle"))
         workers = [stack.enter_context(start("facesieve.bench.gpu_feeder")) for _ in range(count)]
+        for worker in workers:
+            assert worker.stdout
+            worker.stdout.readline()  # its greeting
         recipe = replace(recipe, graphs={"net": str(graph)}, address=address)
-        times: dict[str, list[tuple[float, float]]] = {mode: [] for mode in MODES}
-        for turn in range(1 + repeats):  # the first warms up
-            for mode, (feeds, single_pass, device_resizes) in MODES.items():
+        pairs: dict[str, list[tuple[Spent, Spent]]] = {mode: [] for mode in MODES}
+        for turn in range(1 + repeats):  # the first warms up, and records the answers
+            for mode, (single_pass, device_resizes) in MODES.items():
                 settings = replace(recipe.settings, backend="tensorrt", single_pass=single_pass)
-                order = Round(replace(recipe, settings=settings), files, feeds, device_resizes)
-                spent = _timed(workers, order, greets=not any(times.values()))
-                times[mode].append(spent if turn else (float("inf"),) * 2)
-
-    images = len(files) * count
-    best = {mode: tuple(map(min, zip(*spent, strict=True))) for mode, spent in times.items()}
-    return [
-        {
-            "mode": mode,
-            "images_per_s": images / wall_s,
-            "percent_of_decoding": 100 * best["decoding alone"][0] / wall_s,
-            "cpu_ms_per_image": 1000 * cpu_s / images,
-        }
-        for mode, (wall_s, cpu_s) in best.items()
-    ]
+                order = Round(replace(recipe, settings=settings), files, True, device_resizes)
+                spent = {  # the two take turns to go first
+                    feeds: _timed(workers, replace(order, feeds=feeds))
+                    for feeds in ((True, False) if turn % 2 else (False, True))
+                }
+                pairs[mode] += [(spent[True], spent[False])] if turn else []
+    return [{"mode": mode} | _summary(each, len(files) * count) for mode, each in pairs.items()]
 
 
-def _timed(
-    workers: list["subprocess.Popen[bytes]"], order: Round, greets: bool
-) -> tuple[float, float]:
-    """The wall and CPU seconds for every worker to go through all the files."""
-    began, cpu_before = time.perf_counter(), _cpu_s()
+def _summary(pairs: list[tuple[Spent, Spent]], images: int) -> dict[str, object]:
+    low, middle, high = quantiles([100 * bare.wall_s / fed.wall_s for fed, bare in pairs])
+    return {
+        "percent_of_decoding": middle,
+        "quartiles": f"{low:.0f} to {high:.0f}",
+        "images_per_s": images / median(fed.wall_s for fed, _ in pairs),
+        "cpu_ms_per_image": 1000 * median(fed.cpu_s for fed, _ in pairs) / images,
+        "decoding_cpu_ms": 1000 * median(bare.cpu_s for _, bare in pairs) / images,
+        "faces_per_image": pairs[-1][0].faces / images,
+    }
+
+
+def _timed(workers: list["subprocess.Popen[bytes]"], order: Round) -> Spent:
+    """For every worker to go through all the files."""
+    cpu_before, began, faces = _cpu_s(), time.perf_counter(), 0
     for worker in workers:
         assert worker.stdin
         messages.send(worker.stdin, order)
     for worker in workers:
         assert worker.stdout
         assert worker.stderr
-        if greets:
-            worker.stdout.readline()
-        if not messages.receive(worker.stdout):
+        if not (body := messages.receive(worker.stdout)):
             raise RunError(worker.stderr.read().decode(errors="replace"))
-    return time.perf_counter() - began, _cpu_s() - cpu_before
+        faces += msgspec.msgpack.decode(body, type=Done).faces
+    return Spent(time.perf_counter() - began, _cpu_s() - cpu_before, faces)
 
 
 def _cpu_s() -> float:
@@ -93,7 +105,7 @@ def main() -> None:
     parser.add_argument("source", type=Path, metavar="PHOTOS", help="a folder of JPEG photos")
     parser.add_argument("--detector", default="yunet", help="a single-shot detector")
     parser.add_argument("--workers", type=int, default=usable_cores())
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=15)
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     args = parser.parse_args()
     if not (files := sorted(map(str, args.source.rglob("*.jpg")))):

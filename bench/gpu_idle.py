@@ -1,44 +1,63 @@
 """A GPU's consumer process with the GPU left out, for `gpu_feeding`."""
 
-from functools import cache
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache, partial
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 
 from facesieve.engine.backends.onnxruntime import OnnxRuntimeNetwork
-from facesieve.engine.gpu import consumer, resizer
+from facesieve.engine.frame import Pixels
+from facesieve.engine.gpu import consumer
+from facesieve.engine.gpu.answers import answers
 from facesieve.engine.gpu.batcher import Batcher
 from facesieve.engine.gpu.device import STREAMS
-from facesieve.engine.gpu.jobs import Floats, Job, Reply, Request, Tensor, best_rows
+from facesieve.engine.gpu.jobs import Floats, Job, Reply, Request
 from facesieve.engine.gpu.shapes import profile_for
+from facesieve.engine.resize import resize_into
+
+_SAMPLES = 13  # of a picture's bytes, by which it is recognised
+
+_network = cache(lambda graph: OnnxRuntimeNetwork(Path(graph)))
+_running = Lock()
+_recorded: dict[tuple[Request, bytes], dict[str, Floats]] = {}
 
 
 class _Runner:
-    """Stages a batch as a stream does, and answers as if each picture were black."""
-
-    def __init__(self) -> None:
-        self._staging = np.empty(1 << 30, np.uint8)  # only the pages that are written take memory
+    """Runs a picture on the CPU the first time, and from then on replays its outputs."""
 
     def largest_batch(self, request: Request) -> int:
         return profile_for(request.graph, *request.canvas).most[0]
 
     def run(self, jobs: list[Job]) -> list[Reply]:
-        resizer.pack(jobs, self._staging)
-        top, shapes = _of_black(jobs[0].request.graph, *jobs[0].request.canvas)
-        thresholds = [job.request.threshold or 0 for job in jobs]
-        return [Reply(shapes, rows) for rows in best_rows(top.repeat(len(jobs), 0), thresholds)]
+        outputs = list(map(_outputs, jobs))
+        shapes = {name: (len(jobs), *values.shape[1:]) for name, values in outputs[0].items()}
+        return answers(jobs, shapes, partial(_joined, outputs))
 
     def release(self) -> None:
         pass
 
 
-@cache
-def _of_black(graph: str, width: int, height: int) -> tuple[Floats, dict[str, Tensor]]:
-    outputs = OnnxRuntimeNetwork(Path(graph)).run(np.zeros((1, height, width, 3), np.uint8))
-    return outputs.pop("top"), {name: Tensor(head.shape) for name, head in outputs.items()}
+def _outputs(job: Job) -> dict[str, Floats]:
+    request, flat = job.request, job.pixels.reshape(-1)
+    key = request, flat[:: flat.size // _SAMPLES + 101].tobytes()
+    if key not in _recorded:
+        canvas = np.zeros((1, *request.canvas[::-1], 3), np.uint8)
+        resize_into(job.pixels[0], canvas[0, : request.size[1], : request.size[0]])
+        with _running:
+            _recorded[key] = _network(request.graph).run(canvas)
+    return _recorded[key]
+
+
+def _joined(outputs: list[dict[str, Floats]], names: list[str]) -> dict[str, Floats]:
+    return {name: np.concatenate([each[name] for each in outputs]) for name in names}
 
 
 class _Device(Batcher):
+    def pinned(self, memory: Pixels) -> AbstractContextManager[bool]:
+        return nullcontext(True)
+
     def longest_wait(self) -> float:
         return 0
 

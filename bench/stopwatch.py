@@ -7,13 +7,13 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, cast
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 from msgspec.structs import replace
 
 from facesieve.bench.timing_messages import Seen
 from facesieve.engine import medium, source
-from facesieve.engine.backend import Backend, Network, Sieve
+from facesieve.engine.backend import Backend, Best, Network, Sieve
 from facesieve.engine.finder import Finder
 from facesieve.engine.frame import Frame, Pixels
 from facesieve.engine.media.limits import check_size
@@ -32,6 +32,8 @@ from facesieve.profiles.timing import family, frames_scanned
 if TYPE_CHECKING:
     from facesieve.engine.backend import Outputs
 
+T = TypeVar("T")
+
 _UNPACKED_BYTES = 4 * SMALL_BYTES  # a larger member is looked at only if it can be read in place
 _HASHED_BYTES = 4 << 20  # of a large file; the rest is taken to cost the same
 _CLIP_S, _CLIP_FRAMES = 0.3, 4  # a clip is decoded for at least this long, and this many frames
@@ -48,7 +50,7 @@ class _TimedBackend(Backend):
         real = self._real.load(graph)
         return (_TimedSieve if isinstance(real, Sieve) else _TimedNetwork)(real, self)
 
-    def timed(self, call: Callable[[], "Outputs"], shape: object) -> "Outputs":
+    def timed(self, call: Callable[[], T], shape: object) -> T:
         began = self._clock()
         outputs = call()
         self.calls.append((began, self._clock()))
@@ -69,11 +71,16 @@ class _TimedNetwork(Network):
 
 
 class _TimedSieve(_TimedNetwork, Sieve):
-    def sift(
-        self, pixels: Pixels, size: Size, canvas: Size, threshold: float, smooth: bool = True
-    ) -> "Outputs":
-        real = cast(Sieve, self._real)
-        return self._timed(lambda: real.sift(pixels, size, canvas, threshold, smooth), id(self))
+    _real: Sieve
+
+    def new_canvas(self, width: int, height: int) -> Pixels:
+        return self._real.new_canvas(width, height)
+
+    def resizes(self, pixels: Pixels, size: Size) -> bool:
+        return self._real.resizes(pixels, size)
+
+    def sift(self, pixels: Pixels, size: Size, canvas: Size, threshold: float) -> "Outputs | Best":
+        return self._timed(lambda: self._real.sift(pixels, size, canvas, threshold), id(self))
 
 
 class Stopwatch:

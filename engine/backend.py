@@ -1,23 +1,28 @@
 """What a runtime must offer. A back end only compiles ONNX graphs and runs them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from importlib import import_module
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING, ClassVar
+
+import msgspec
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from facesieve.engine.frame import Pixels
+    from facesieve.engine.frame import NewPixels, Pixels
 
     Outputs = dict[str, NDArray[np.float32]]
 
+Shapes = tuple[tuple[int, ...], ...]
+
 
 class Network(ABC):
-    """A compiled graph, for one thread at a time."""
+    """A compiled graph, for whoever holds a lock from its back end."""
 
     @abstractmethod
     def run(self, pixels: "Pixels", recurring: bool = False) -> "Outputs":
@@ -30,23 +35,41 @@ class Network(ABC):
         """Free what garbage collection would not."""
 
 
+class Best(msgspec.Struct, frozen=True, array_like=True):
+    """The rows of one picture's heads that may reach a threshold, in the heads' order."""
+
+    shapes: Shapes  # of the whole heads, without the batch
+    places: bytearray  # int64: each row's number, counting through all the heads
+    rows: bytearray  # float32, as wide as the widest head
+
+
 class Sieve(Network):
     """A detector's network on a device, where less is copied if it knows what is wanted."""
 
     @abstractmethod
-    def sift(
-        self,
-        pixels: "Pixels",
-        size: tuple[int, int],
-        canvas: tuple[int, int],
-        threshold: float,
-        smooth: bool = True,
-    ) -> "Outputs":
-        """`run` on one picture, resized to `size` (width, height) and padded to `canvas`.
+    def new_canvas(self, width: int, height: int) -> "Pixels":
+        """Memory for a picture, from which the device reads with no further copy."""
 
-        Rows that score under `threshold` may be replaced by others that do, or left off the end
-        of a map.
-        """
+    @abstractmethod
+    def resizes(self, pixels: "Pixels", size: tuple[int, int]) -> bool:
+        """Whether the device should bring the picture to this width and height."""
+
+    @abstractmethod
+    def sift(
+        self, pixels: "Pixels", size: tuple[int, int], canvas: tuple[int, int], threshold: float
+    ) -> "Outputs | Best":
+        """`run` on one picture, which is the `canvas`, or `resizes` to `size` and is padded."""
+
+
+class Lanes(ABC):
+    """Work that takes turns in one thread, each piece pausing while a device runs its network."""
+
+    @abstractmethod
+    def start(self, work: Callable[[], None], size: int) -> None:
+        """The work holds `size` bytes, must not raise, and goes on only during these two calls."""
+
+    @abstractmethod
+    def finish(self) -> None: ...
 
 
 class Backend(ABC):
@@ -54,7 +77,6 @@ class Backend(ABC):
 
     forms: ClassVar[dict[str, str]]  # for each precision offered, the form of graph that it runs
     package: ClassVar[str]  # the runtime's distribution
-    lanes = 1  # how many threads of a worker should run networks at once
 
     def __init__(self, threads: int = 1, address: str | None = None) -> None:
         self.threads = threads
@@ -62,6 +84,18 @@ class Backend(ABC):
 
     @abstractmethod
     def load(self, graph: Path) -> Network: ...
+
+    def new_lock(self) -> AbstractContextManager[object]:
+        """To hold while using a network."""
+        return Lock()
+
+    def lanes(self) -> Lanes | None:
+        """For a worker to use this back end's networks in, if they wait for a device."""
+        return None
+
+    def frame_memory(self) -> "NewPixels | None":
+        """Where to decode, if a device that resizes can read from there."""
+        return None
 
     def default_precision(self, has_int8_ranges: bool) -> str:
         return "fp32"

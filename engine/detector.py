@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from importlib import import_module
 
+import numpy as np
+
 from facesieve.engine.backend import Network
 from facesieve.engine.frame import Pixels
 from facesieve.export.card import Card
@@ -11,7 +13,7 @@ from facesieve.kernels.boxes import Detections
 
 
 class Detector(ABC):
-    """For one thread at a time."""
+    """For one thread at a time, unless its networks are for many."""
 
     pads = False  # whether its cost depends on how many shapes it sees
 
@@ -26,6 +28,10 @@ class Detector(ABC):
     def canvas_size(self, width: int, height: int) -> tuple[int, int]:
         """The size to which a picture must be padded, at its right and bottom."""
         return width, height
+
+    def new_canvas(self, width: int, height: int) -> Pixels:
+        """Memory for a picture that `detect` will get."""
+        return np.empty((height, width, 3), np.uint8)
 
     @abstractmethod
     def detect(self, canvas: Pixels, threshold: float, recurring: bool) -> Detections:

@@ -2,30 +2,34 @@
 
 import math
 from pathlib import Path
-from queue import SimpleQueue
+
+import numpy as np
 
 from facesieve.engine.backend import Backend
-from facesieve.engine.detector import Detector, open_detector
+from facesieve.engine.detector import open_detector
 from facesieve.engine.face import Face
 from facesieve.engine.frame import Frame
 from facesieve.engine.recipe import Recipe
 from facesieve.engine.search import Search, decoding_scale, finest_scale
-from facesieve.kernels.boxes import POINTS, SCORE, TURNS
+from facesieve.kernels.boxes import COLUMNS, POINTS, SCORE, TURNS, Detections
+
+_POINTS = range(POINTS, TURNS, 2)
+_STEPS = np.where(np.arange(COLUMNS) == SCORE, 1e5, 1e2)  # five decimals, and two
 
 
 class Finder:
-    """Safe from many threads; `lanes` of them run at once."""
+    """Safe from many threads, and from its `lanes`."""
 
     def __init__(self, recipe: Recipe, threads: int = 1, backend: Backend | None = None) -> None:
         self.recipe = recipe
         backend = backend or recipe.backend(threads)
-        self.lanes = backend.lanes
-        self._idle: SimpleQueue[Detector] = SimpleQueue()
-        for _ in range(self.lanes):
-            networks = {name: backend.load(Path(path)) for name, path in recipe.graphs.items()}
-            detector = open_detector(recipe.card, networks, recipe.settings.options)
-            self._idle.put(detector)
-        self._smallest_face = detector.smallest_face
+        self.lanes = backend.lanes()
+        # The default search shrinks a picture here, and has no use for it on the device.
+        self.new_pixels = backend.frame_memory() if recipe.settings.single_pass else None
+        networks = {name: backend.load(Path(path)) for name, path in recipe.graphs.items()}
+        self._detector = open_detector(recipe.card, networks, recipe.settings.options)
+        self._turn = backend.new_lock()
+        self._smallest_face = self._detector.smallest_face
         self._matcher, self._detail = None, 1.0
         if recipe.matching:
             from facesieve.engine.matching import Matcher
@@ -45,33 +49,30 @@ class Finder:
     def find(self, frame: Frame) -> list[Face]:
         """The faces, best first."""
         size = (frame.width, frame.height)
-        detector = self._idle.get()
-        try:
-            rows = Search(detector, self.recipe.settings, frame.pixels, size).run()
-        finally:
-            self._idle.put(detector)
-        faces = [_face(row, frame) for row in rows.tolist()]
+        with self._turn:
+            rows = Search(self._detector, self.recipe.settings, frame.pixels, size).run()
+        faces = _faces(rows, frame)
         if self._matcher and faces:
             self._matcher.score(frame, faces)
         return faces
 
     def close(self) -> None:
         """Free the engines. No thread may be finding."""
-        while not self._idle.empty():
-            for network in self._idle.get().networks.values():
-                network.close()
+        for network in self._detector.networks.values():
+            network.close()
         if self._matcher:
             self._matcher.embedder.network.close()
 
 
-def _face(row: list[float], frame: Frame) -> Face:
-    x1, y1, x2, y2 = (round(value, 2) for value in row[:SCORE])
-    points = [] if math.isnan(row[POINTS]) else [round(value, 2) for value in row[POINTS:TURNS]]
-    return Face(
-        box=(x1, y1, x2, y2),
-        score=round(row[SCORE], 5),
-        landmarks=list(zip(points[::2], points[1::2], strict=True)),
-        frame=frame.index,
-        time_s=frame.time_s,
-        rotation=90 * int(row[TURNS]),
-    )
+def _faces(rows: Detections, frame: Frame) -> list[Face]:
+    return [
+        Face(
+            box=tuple(row[:SCORE]),
+            score=row[SCORE],
+            landmarks=[] if math.isnan(row[POINTS]) else [(row[x], row[x + 1]) for x in _POINTS],
+            frame=frame.index,
+            time_s=frame.time_s,
+            rotation=90 * int(row[TURNS]),
+        )
+        for row in (np.rint(rows * _STEPS) / _STEPS).tolist()
+    ]

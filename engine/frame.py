@@ -10,6 +10,8 @@ Pixels = NDArray[np.uint8]
 
 # Given a picture's full width and height, the share of that resolution (0 to 1) that is needed.
 ScaleNeeded = Callable[[int, int], float]
+# Gives an array of some shape to decode into.
+NewPixels = Callable[[tuple[int, int, int]], Pixels]
 
 
 @dataclass(slots=True)

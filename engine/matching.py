@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from threading import Lock
 
 import numpy as np
 from msgspec.structs import replace
@@ -82,7 +81,7 @@ class Matcher:
         self.embedder = Embedder(matching.embedder, backend)
         self._references = np.array(list(matching.references.values()), np.float32)
         self._store = store_embeddings
-        self._lock = Lock()
+        self._lock = backend.new_lock()
 
     def score(self, frame: Frame, faces: list[Face]) -> None:
         """Set each face's `match`."""

@@ -18,7 +18,7 @@ from facesieve.engine.media.signatures import HEAD_BYTES, sniff
 from facesieve.engine.problems import EvidenceError
 
 if TYPE_CHECKING:
-    from facesieve.engine.frame import Frame, ScaleNeeded
+    from facesieve.engine.frame import Frame, NewPixels, ScaleNeeded
 
 __all__ = ["DEFAULT_FPS", "HEAD_BYTES", "Header", "frames", "probe", "read_picture", "sniff"]
 
@@ -41,23 +41,33 @@ VIDEO_FORMATS = frozenset(_FORMATS["video"].split())
 
 class _Decoder(Protocol):
     def frames(
-        self, format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float
+        self,
+        format: str,
+        stream: BinaryIO,
+        scale_needed: ScaleNeeded,
+        fps: float,
+        *new: NewPixels | None,
     ) -> Iterator[Frame]: ...
 
     def probe(self, format: str, stream: BinaryIO) -> Header: ...
 
 
 def frames(
-    format: str, content: bytes | BinaryIO, scale_needed: ScaleNeeded, fps: float = DEFAULT_FPS
+    format: str,
+    content: bytes | BinaryIO,
+    scale_needed: ScaleNeeded,
+    fps: float = DEFAULT_FPS,
+    new: NewPixels | None = None,
 ) -> Iterator[Frame]:
     """Yield every page, or `fps` frames a second, upright and at or above the needed scale.
 
     Yields at least one frame or raises EvidenceError. An error after a frame means that the file
-    is damaged, and that what survives was yielded. The pixels may be read-only.
+    is damaged, and that what survives was yielded. The pixels may be read-only. A JPEG is
+    decoded into memory from `new`, if that is given.
     """
-    found = False
+    found, memory = False, [new] if format == "jpeg" else []
     with _as_evidence_errors(format):
-        for frame in _decoder(format).frames(format, _rewound(content), scale_needed, fps):
+        for frame in _decoder(format).frames(format, _rewound(content), scale_needed, fps, *memory):
             found = True
             yield frame
     if not found:

@@ -1,7 +1,9 @@
 """The ways of showing one picture to a detector. Each gives boxes in that picture's pixels."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 from facesieve.engine.detector import Detector
 from facesieve.engine.detectors.anchored import Anchored
 from facesieve.engine.frame import Pixels
-from facesieve.engine.resize import resize_into, square_crop, turn_into
+from facesieve.engine.resize import resize_into, resized, square_crop, turn_into
 from facesieve.kernels.boxes import SCORE, TURNS, Detections, clip, rescale, turn_back
 from facesieve.kernels.nms import overlaps
 
@@ -37,27 +39,30 @@ def whole(
     `usual_side` is the long side that most pictures are shrunk to. With none, as in scaling by a
     percentage, shapes are not expected to recur and the resize is plain bilinear.
     """
-    width, height = size[::-1] if turns % 2 else size
-    padded = detector.canvas_size(width, height)
-    if usual_side and detector.pads:
-        rungs = [round(a * usual_side) for a in _ASPECTS] if max(size) == usual_side else _LADDER
-        padded = detector.canvas_size(_rung(width, rungs), _rung(height, rungs))
     shrink = (pixels.shape[1] / size[0], pixels.shape[0] / size[1])
-    if isinstance(detector, Anchored) and detector.sieve and not turns:
-        outputs = detector.sieve.sift(pixels, size, padded, threshold, usual_side is not None)
-        return rescale(detector.faces(outputs, padded, threshold), *shrink, 0.0, 0.0)
-    canvas = np.empty((padded[1], padded[0], 3), np.uint8)
-    canvas[height:] = canvas[:height, width:] = 0
-    if turns:
-        upright = np.empty((size[1], size[0], 3), np.uint8)
-        resize_into(pixels, upright)
-        turn_into(upright, turns, canvas[:height, :width])
+    if not turns and isinstance(detector, Anchored) and (sieve := detector.resizer(pixels, size)):
+        padded = _padded(detector, size, usual_side)
+        rows = detector.faces(sieve.sift(pixels, size, padded, threshold), padded, threshold)
     else:
-        resize_into(pixels, canvas[:height, :width], smooth=usual_side is not None)
-    rows = detector.detect(canvas, threshold, recurring=usual_side is not None)
+        canvas = drawn(detector, pixels, size, turns, usual_side)
+        rows = detector.detect(canvas, threshold, recurring=usual_side is not None)
     if turns:
         rows = turn_back(rows, turns, float(size[0]), float(size[1]))
     return rescale(rows, *shrink, 0.0, 0.0)
+
+
+def drawn(
+    detector: Detector, pixels: Pixels, size: Size, turns: int, usual_side: int | None
+) -> Pixels:
+    """The canvas for `whole`, with the picture at its top left."""
+    width, height = size[::-1] if turns % 2 else size
+    canvas = detector.new_canvas(*_padded(detector, (width, height), usual_side))
+    canvas[height:] = canvas[:height, width:] = 0
+    if turns:
+        turn_into(resized(pixels, *size), turns, canvas[:height, :width])
+    else:
+        resize_into(pixels, canvas[:height, :width], smooth=usual_side is not None)
+    return canvas
 
 
 def tiles(size: Size, side: int, overlap: int) -> list[tuple[int, int, int, int]]:
@@ -90,8 +95,9 @@ def pinwheel(detector: Detector, pixels: Pixels, short_side: int, threshold: flo
     side = 64 * round(short_side * (width + height) / min(width, height) / 64 + 0.1)
     w = round(side * width / (width + height))
     h = side - w
-    padded = detector.canvas_size(side, side)
-    canvas = np.zeros((padded[1], padded[0], 3), np.uint8)
+    canvas = detector.new_canvas(*detector.canvas_size(side, side))
+    hole = slice(min(w, h), max(w, h))
+    canvas[hole, hole] = canvas[side:] = canvas[:side, side:] = 0
     corners = ((0, 0), (0, h), (h, w), (w, 0))
     resize_into(pixels, canvas[:h, :w])
     for turns, (x, y) in enumerate(corners[1:], 1):
@@ -119,5 +125,17 @@ def around(detector: Detector, pixels: Pixels, row: Detections, threshold: float
     return on_box
 
 
+def _padded(detector: Detector, size: Size, usual_side: int | None) -> Size:
+    if not (usual_side and detector.pads):
+        return detector.canvas_size(*size)
+    rungs = _rungs(usual_side) if max(size) == usual_side else _LADDER
+    return detector.canvas_size(_rung(size[0], rungs), _rung(size[1], rungs))
+
+
+@cache
+def _rungs(usual_side: int) -> list[int]:
+    return [round(aspect * usual_side) for aspect in _ASPECTS]
+
+
 def _rung(length: int, rungs: Sequence[int]) -> int:
-    return next((side for side in rungs if side >= length), length + -length % 256)
+    return rungs[bisect_left(rungs, length)] if length <= rungs[-1] else length + -length % 256

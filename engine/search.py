@@ -1,5 +1,6 @@
 """Which passes a picture gets, and how their boxes are joined."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -60,6 +61,7 @@ class Search:
         self.scale = main_scale(settings, *full)
         self.usual = detector.card.threshold or 0.0
         self.hint = HINT_SHARE * self.usual if detector.card.hint is None else detector.card.hint
+        self.floor = min(self.hint, self.threshold)
 
     def run(self) -> Detections:
         """The faces, in pixels of the full size."""
@@ -67,23 +69,30 @@ class Search:
             return self._to_full(no_detections(), self.pixels)
         if self.settings.single_pass:
             return self._to_full(self._main(self.pixels, self.threshold, 0), self.pixels)
-        shrunk = resized(self.pixels, *self._size(self.scale))
-        rows = self._to_full(self._with_probe(shrunk), shrunk)
+        shrunk, rows = self._upright()
+        rows = self._to_full(self._with_probe(shrunk, rows), shrunk)
         if self.settings.thorough:
             rows = self._joined(rows, self._full_resolution())
         return rows
 
-    def _with_probe(self, pixels: Pixels) -> Detections:
-        """The upright pass, then whatever a small probe says that it missed."""
-        floor = min(self.hint, self.threshold)
-        rows = self._main(pixels, floor, 0)
+    def _upright(self) -> tuple[Pixels, Detections]:
+        """The picture at the main pass's size, and what that pass finds in it."""
+        width, height = size = self._size(self.scale)
+        if self._is_tiled(size):
+            shrunk = resized(self.pixels, width, height)
+            return shrunk, self._main(shrunk, self.floor, 0)
+        canvas = passes.drawn(self.detector, self.pixels, size, 0, self.settings.max_side)
+        return canvas[:height, :width], self.detector.detect(canvas, self.floor, recurring=True)
+
+    def _with_probe(self, pixels: Pixels, rows: Detections) -> Detections:
+        """The upright pass's rows, and whatever a small probe says that it missed."""
         if not self.settings.thorough and self._is_settled(rows, pixels):
             return _at_least(rows, self.threshold)
 
         # A thin strip would take many probes, and is quicker to run at every turn.
         short, long = sorted(pixels.shape[:2])
         thin = long > PROBE_ASPECT * short and short < self._probe_side()
-        probed = no_detections() if thin else self._probe(pixels, floor)
+        probed = no_detections() if thin else self._probe(pixels, self.floor)
         shares = _shares(probed, pixels)
         # An enlarged picture has no detail that the probe lacks, so there all of its boxes count.
         large = probed[shares >= (LEAST_HINT_SHARE if self.scale > 1 else CLOSE_UP_SHARE)]
@@ -126,12 +135,15 @@ class Search:
     def _main(self, pixels: Pixels, threshold: float, turns: int) -> Detections:
         usual = self.settings.max_side
         size = self._size(self.scale)
-        if usual is None or max(size) <= 2 * usual:
+        if usual is None or not self._is_tiled(size):
             return passes.whole(
                 self.detector, pixels, size, threshold, turns=turns, usual_side=usual
             )
         look = partial(self._unscaled, threshold=threshold, turns=turns)
         return nms(_tiled(look, pixels, 2 * usual, min(size)), SAME_FACE)
+
+    def _is_tiled(self, size: Size) -> bool:
+        return max(size) > 2 * (self.settings.max_side or math.inf)
 
     def _probe_side(self) -> int:
         return round(PROBE_MARGIN * self.detector.card.smallest_face / PROBE_FACE_SHARE)

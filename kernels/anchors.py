@@ -13,6 +13,7 @@ PROBABILITY, LOGIT, TWO_LOGITS, SOFTMAX_LOGITS, PROBABILITIES = range(5)
 @kernel
 def decode(
     head: NDArray[np.float32],
+    places: NDArray[np.int64],
     map_width: int,
     anchors_wh: NDArray[np.float64],
     geometry: tuple[float, float, float, float, float, float],
@@ -22,9 +23,10 @@ def decode(
     """The anchors of one level that score at least `threshold`.
 
     A row of `head` holds the scores, then the boxes, then the landmarks, of one anchor or of all
-    the anchors of one cell. `geometry` is the stride, the anchors' offset in a cell, the two
-    variances, and the largest x and y of an anchor's centre. `layout` is the kind of score, whether
-    a box is the distances to its sides, and the number of landmarks.
+    the anchors of one cell. `places` numbers the rows, unless it is empty and they are all there.
+    `geometry` is the stride, the anchors' offset in a cell, the two variances, and the largest x
+    and y of an anchor's centre. `layout` is the kind of score, whether a box is the distances to
+    its sides, and the number of landmarks.
 
     Raises ValueError if the head is not a live network's: a score that is NaN, or only zeros.
     """
@@ -59,7 +61,7 @@ def decode(
         score = _score(head, r, a * score_width, kind)
         if score < threshold:
             continue
-        cell, shape = divmod(index, len(anchors_wh))
+        cell, shape = divmod(places[r] * per_row + a if len(places) else index, len(anchors_wh))
         x = min((cell % map_width + offset) * stride, max_x)
         y = min((cell // map_width + offset) * stride, max_y)
         width, height = anchors_wh[shape, 0], anchors_wh[shape, 1]

@@ -1,6 +1,11 @@
 """Bilinear resizing of RGB. Each new row is mixed from two old ones, and then along its length."""
 
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
 import numpy as np
+from numba import types
 from numpy.typing import NDArray
 
 from facesieve.kernels.boxes import kernel
@@ -16,10 +21,17 @@ def suits(picture: NDArray[np.uint8]) -> bool:
 
 def bilinear(source: NDArray[np.uint8], target: NDArray[np.uint8]) -> None:
     """Within two levels of OpenCV's, for pictures that it `suits`."""
-    _resize(
-        source.ctypes.data, source.strides[0], *source.shape[:2],
-        target.ctypes.data, target.strides[0], *target.shape[:2],
-    )  # fmt: skip
+    _for_any_layout()(source, target)
+
+
+@cache
+def _for_any_layout() -> Callable[..., None]:
+    """Numba would compile anew for read-only pictures, and for views."""
+    picture = types.Array(types.uint8, 3, "A")
+    compiled: Any = _resize
+    compiled.compile((picture.copy(readonly=True), picture))
+    compiled.disable_compile()
+    return _resize
 
 
 @kernel
@@ -31,11 +43,10 @@ def neighbours(position: float, size: int) -> tuple[int, int, int]:
 
 
 @kernel
-def _resize(
-    start: int, step: int, rows: int, columns: int,
-    new_start: int, new_step: int, height: int, width: int,
-) -> None:  # fmt: skip
-    """A picture is its address, the bytes between its rows, and its size."""
+def _resize(source: NDArray[np.uint8], target: NDArray[np.uint8]) -> None:
+    (rows, columns, _), (height, width, _) = source.shape, target.shape
+    start, step = np.int64(source.ctypes.data), source.strides[0]
+    new_start, new_step = np.int64(target.ctypes.data), target.strides[0]
     group = min(WINDOW // 6, 1 + (WINDOW // 3 - 2) * width // columns)  # pixels from one window
     windows, places, weights = _groups(group, width, columns)
     length = 3 * columns

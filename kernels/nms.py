@@ -12,8 +12,8 @@ def nms(rows: Detections, limit: float, of_smaller: bool = False) -> Detections:
     """The rows, best first, that overlap no better survivor by more than `limit`."""
     if len(rows) < 2:
         return rows
-    ranked = rows[np.argsort(-rows[:, SCORE], kind="stable")]
-    return ranked[_survivors(ranked, limit, of_smaller)]
+    ranked = rows.take((-rows[:, SCORE]).argsort(kind="stable"), 0)
+    return ranked.take(_survivors(ranked, limit, of_smaller), 0)
 
 
 @kernel

@@ -1,20 +1,23 @@
 """TensorRT on NVIDIA GPUs. Its parts are in `engine.gpu`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from facesieve.engine.backend import Backend, Network
 from facesieve.engine.gpu.driver import usable_gpus
 from facesieve.engine.gpu.resizer import kernel_file
 from facesieve.engine.gpu.runtime import flavour
 
+if TYPE_CHECKING:
+    from facesieve.engine.frame import NewPixels
+    from facesieve.engine.gpu.lanes import LaneLink
+
 
 class TensorRt(Backend):
     forms: ClassVar = {"fp16": "fp16-gpu", "fp32": "fp32-gpu", "int8": "int8-gpu"}
-    lanes = 4  # each waits for the GPU, and between them all workers' lanes fill its batches
 
     @cached_property
     def package(self) -> str:  # type: ignore[override]
@@ -35,11 +38,28 @@ class TensorRt(Backend):
             yield address
 
     def load(self, graph: Path) -> Network:
-        from facesieve.engine.gpu.links import LocalLink, RemoteLink
+        """With an address, all networks share one link, and closing one closes them all."""
+        from facesieve.engine.gpu.links import LocalLink
         from facesieve.engine.gpu.network import GpuNetwork
 
-        link = RemoteLink(self.address) if self.address else LocalLink()
+        link = self.lanes() or LocalLink()
         return GpuNetwork(graph, link, device_resizes=kernel_file() is not None)
+
+    def new_lock(self) -> AbstractContextManager[object]:
+        return nullcontext()  # calls that overlap share a batch
+
+    def lanes(self) -> "LaneLink | None":
+        return self._link if self.address else None
+
+    def frame_memory(self) -> "NewPixels | None":
+        return self._link.pixels if self.address and kernel_file() else None
+
+    @cached_property
+    def _link(self) -> "LaneLink":
+        from facesieve.engine.gpu.lanes import LaneLink
+        from facesieve.engine.gpu.links import RemoteLink
+
+        return LaneLink(RemoteLink(str(self.address)))
 
 
 BACKEND = TensorRt

@@ -50,19 +50,17 @@ class Batcher:
         for thread in self._threads:
             thread.start()
 
-    def submit(self, job: Job) -> None:
-        """The job is answered exactly once, whatever happens."""
-        try:
-            next(iter(self._runners)).largest_batch(job.request)
-        except Exception as error:
-            job.answer(Reply(error=str(error), refused=isinstance(error, Refused)))
-            return
+    def submit(self, jobs: list[Job]) -> None:
+        """Each job is answered exactly once, whatever happens."""
+        jobs = list(filter(self._admit, jobs))
         with self._changed:
             if not self._closed:
-                self._waiting.setdefault(_kind(job), deque()).append(job)
-                self._changed.notify()
+                for job in jobs:
+                    self._waiting.setdefault(_kind(job), deque()).append(job)
+                self._changed.notify(len(self._waiting))
                 return
-        job.answer(Reply(error="the GPU has been closed"))
+        for job in jobs:
+            job.answer(Reply(error="the GPU has been closed"))
 
     def close(self) -> None:
         """Finish what is waiting, and stop."""
@@ -71,6 +69,14 @@ class Batcher:
             self._changed.notify_all()
         for thread in self._threads:
             thread.join()
+
+    def _admit(self, job: Job) -> bool:
+        try:
+            next(iter(self._runners)).largest_batch(job.request)
+        except Exception as error:
+            job.answer(Reply(error=str(error), refused=isinstance(error, Refused)))
+            return False
+        return True
 
     def _serve(self, runner: Runner) -> None:
         while jobs := self._take(runner):
@@ -91,6 +97,7 @@ class Batcher:
                 jobs.append(queue.popleft())
             if queue:
                 self._waiting[kind] = queue
+                self._changed.notify()
             return jobs
 
     def _limit(self, runner: Runner, job: Job) -> int:
@@ -144,5 +151,6 @@ def _kind(job: Job) -> Kind:
 
 def _halves(job: Job) -> list[Job]:
     return [
-        Job(replace(job.request, shape=part.shape), part) for part in np.array_split(job.pixels, 2)
+        Job(replace(job.request, shape=part.shape), part, pinned=job.pinned)
+        for part in np.array_split(job.pixels, 2)
     ]

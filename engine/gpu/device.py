@@ -1,10 +1,12 @@
 """One GPU at work: its context, engines and streams, behind a batcher."""
 
 import time
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import numpy as np
 
+from facesieve.engine.frame import Pixels
 from facesieve.engine.gpu.batcher import Batcher
 from facesieve.engine.gpu.driver import Context, Gpu
 from facesieve.engine.gpu.engines import Engines
@@ -39,8 +41,11 @@ class Device:
             self.close()
             raise
 
-    def submit(self, job: Job) -> None:
-        self._batcher.submit(job)
+    def submit(self, jobs: list[Job]) -> None:
+        self._batcher.submit(jobs)
+
+    def pinned(self, memory: Pixels) -> AbstractContextManager[bool]:
+        return self._context.pinned(memory)
 
     def longest_wait(self) -> float:
         """The seconds for which a stream has now been waiting for the GPU."""

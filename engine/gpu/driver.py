@@ -1,8 +1,9 @@
 """The CUDA driver, through pycuda: which GPUs can be used, their contexts and their memory."""
 
 import ctypes
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -29,6 +30,11 @@ def cuda() -> Any:
         raise ConfigError("pycuda is not installed; install facesieve's `gpu` extra") from error
     except (ImportError, OSError) as error:
         raise ConfigError(f"the NVIDIA driver cannot be loaded: {error}") from error
+
+
+def library() -> Any:
+    """The driver itself, for pinning: `register_host_memory` crashes in pycuda 2026.1."""
+    return ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
 
 
 def usable_gpus() -> list[Gpu]:
@@ -90,6 +96,19 @@ class Context:
                 yield
             finally:
                 self._driver.Context.pop()
+
+    @contextmanager
+    def pinned(self, memory: "Pixels") -> Iterator[bool]:
+        """Lock whole pages, so that the GPU copies from them itself. The system may refuse."""
+        driver, address, locked = library(), ctypes.c_void_p(memory.ctypes.data), False
+        with suppress(RunError), self.current():  # a lost GPU is reported by the next job
+            locked = not driver.cuMemHostRegister_v2(address, ctypes.c_size_t(memory.size), 0)
+        try:
+            yield locked
+        finally:
+            if locked:
+                with suppress(RunError), self.current():
+                    driver.cuMemHostUnregister(address)
 
     @contextmanager
     def _errors(self) -> Iterator[None]:

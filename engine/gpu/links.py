@@ -2,12 +2,12 @@
 
 import atexit
 import itertools
-import math
 import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from mmap import mmap
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client
 from queue import SimpleQueue
@@ -19,6 +19,7 @@ import numpy as np
 
 from facesieve.engine.frame import Pixels
 from facesieve.engine.gpu import shared
+from facesieve.engine.gpu.areas import Areas
 from facesieve.engine.gpu.driver import usable_gpus
 from facesieve.engine.gpu.hosting import Address
 from facesieve.engine.gpu.jobs import Job, Reply, Request
@@ -27,52 +28,82 @@ from facesieve.export.errors import RunError
 if TYPE_CHECKING:
     from facesieve.engine.gpu.device import Device
 
-USUAL_AREA = 16 << 20  # only the pages that are written take memory
-
 
 class Link(ABC):
-    """For one thread at a time."""
+    """Safe from many threads."""
 
-    @abstractmethod
     def pixels(self, shape: tuple[int, ...]) -> Pixels:
-        """Where to write the next request's pixels."""
+        """A new array, which `ask` takes with the least copying."""
+        return np.empty(shape, np.uint8)
 
     @abstractmethod
-    def ask(self, request: Request) -> Reply: ...
+    def ask(self, request: Request, pixels: Pixels) -> Reply: ...
 
     @abstractmethod
     def close(self) -> None: ...
 
 
 class RemoteLink(Link):
-    """A message is a request, or the size of the shared area that follows it."""
-
-    _turn = itertools.count(os.getpid())  # links take the GPUs in turn
+    """To every consumer. A message is an `Area`, or requests with the numbers of their areas."""
 
     def __init__(self, address: str) -> None:
         known = msgspec.json.decode(address, type=Address)
         with _consumer_errors():
-            consumer = known.consumers[next(self._turn) % len(known.consumers)]
-            self._connection: Any = Client(consumer, authkey=known.key)
-        self._area = np.empty(0, np.uint8)
-        self._decoder = msgspec.msgpack.Decoder(Reply)
+            self._connections: list[Any] = [
+                Client(consumer, authkey=known.key) for consumer in known.consumers
+            ]
+        self._turns = itertools.count(os.getpid())  # the GPUs take turns
+        self._areas = Areas(self._share, self._forget)
+        self._lock = threading.RLock()
+        self._decode = msgspec.msgpack.Decoder(list[Reply]).decode
+        self._awaited: Any = None
 
     def pixels(self, shape: tuple[int, ...]) -> Pixels:
-        size = max(math.prod(shape), USUAL_AREA)
-        if not size <= len(self._area) <= 4 * size:  # one giant must not hold memory for good
-            with _consumer_errors():
-                self._connection.send_bytes(msgspec.msgpack.encode(size))
-                self._area = np.frombuffer(shared.share(self._connection, size), np.uint8)
-        return np.ndarray(shape, np.uint8, self._area)
+        """A decoder must not be blamed for a consumer's end, so that is left for `ask` to tell."""
+        try:
+            with self._lock:
+                return self._areas.lend(shape)
+        except RunError:
+            return super().pixels(shape)
 
-    def ask(self, request: Request) -> Reply:
+    def placed(self, pixels: Pixels) -> tuple[int, Pixels]:
+        """The number of an area that holds these pixels, for as long as the array is kept."""
+        if (number := self._areas.number_of(pixels)) is not None:
+            return number, pixels
+        with self._lock:
+            copy = self._areas.lend(pixels.shape)
+        copy[...] = pixels
+        return self.placed(copy)
+
+    def ask(self, request: Request, pixels: Pixels) -> Reply:
+        number, pixels = self.placed(pixels)
+        with self._lock:
+            self.send([(number, request)])
+            return self.receive()[0]
+
+    def send(self, requests: list[tuple[int, Request]]) -> None:
+        """`receive` their replies before sending more."""
+        self._awaited = self._connections[next(self._turns) % len(self._connections)]
         with _consumer_errors():
-            self._connection.send_bytes(msgspec.msgpack.encode(request))
-            return self._decoder.decode(self._connection.recv_bytes())
+            self._awaited.send_bytes(msgspec.msgpack.encode(requests))
+
+    def receive(self) -> list[Reply]:
+        with _consumer_errors():
+            return self._decode(self._awaited.recv_bytes())
 
     def close(self) -> None:
-        self._connection.close()
-        self._area = np.empty(0, np.uint8)
+        for connection in self._connections:
+            connection.close()
+        self._areas = Areas(self._share, self._forget)
+
+    def _share(self, number: int, size: int) -> mmap:
+        with _consumer_errors():
+            return shared.share(self._connections, shared.Area(number, size))
+
+    def _forget(self, number: int) -> None:
+        with _consumer_errors():
+            for connection in self._connections:
+                connection.send_bytes(msgspec.msgpack.encode(shared.Area(number, 0)))
 
 
 class LocalLink(Link):
@@ -93,13 +124,9 @@ class LocalLink(Link):
             self._open.add(self)
             self._device = self._shared[0]
 
-    def pixels(self, shape: tuple[int, ...]) -> Pixels:
-        self._pixels = np.empty(shape, np.uint8)
-        return self._pixels
-
-    def ask(self, request: Request) -> Reply:
+    def ask(self, request: Request, pixels: Pixels) -> Reply:
         replies: SimpleQueue[Reply] = SimpleQueue()
-        self._device.submit(Job(request, self._pixels, replies.put))
+        self._device.submit([Job(request, pixels.reshape(request.shape), replies.put)])
         return replies.get()
 
     def close(self) -> None:

@@ -24,19 +24,16 @@ def kernel_file() -> Path | None:
     return Path(named) if named else None
 
 
-def packed_size(jobs: list["Job"]) -> int:
-    return sum(ENTRY_BYTES * len(job.pixels) + job.pixels.size for job in jobs)
+def table(jobs: list["Job"]) -> "Pixels":
+    """The start of the kernel's input, with an entry for each picture. Their pixels follow."""
+    import numpy as np
 
-
-def pack(jobs: list["Job"], packed: "Pixels") -> None:
-    """Write the kernel's input: a table with an entry for each picture, then their pixels."""
     pictures = [(picture, job.request.size) for job in jobs for picture in job.pixels]
-    offset = ENTRY_BYTES * len(pictures)
-    table = packed[:offset].view("int32").reshape(len(pictures), -1)
-    for entry, (picture, size) in zip(table, pictures, strict=True):
-        entry[:] = (offset, picture.shape[1], picture.shape[0], *size)
-        packed[offset : offset + picture.size] = picture.reshape(-1)
+    offset, entries = ENTRY_BYTES * len(pictures), []
+    for picture, size in pictures:
+        entries.append((offset, picture.shape[1], picture.shape[0], *size))
         offset += picture.size
+    return np.array(entries, np.int32).view(np.uint8)
 
 
 class Resizer:

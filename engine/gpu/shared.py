@@ -1,6 +1,6 @@
-"""Memory that a worker shares with a consumer.
+"""Memory that a worker shares with the consumers.
 
-It has no file, so pixels cannot outlive the two processes, and a container's small /dev/shm does
+It has no file, so pixels cannot outlive those processes, and a container's small /dev/shm does
 not limit it.
 """
 
@@ -11,19 +11,32 @@ import sys
 from multiprocessing import reduction
 from typing import Any
 
+import msgspec
 
-def share(connection: Any, size: int) -> mmap.mmap:
-    """Make an area, for the other end to `receive`."""
+
+class Area(msgspec.Struct):
+    """Announces an area, which follows. A size of 0 ends one."""
+
+    number: int
+    size: int
+
+
+def share(connections: list[Any], area: Area) -> mmap.mmap:
+    """Make an area and announce it, for each other end to `receive`."""
+    for connection in connections:
+        connection.send_bytes(msgspec.msgpack.encode(area))
     if sys.platform == "win32":
         name = f"facesieve-{secrets.token_hex(16)}"
-        area = mmap.mmap(-1, size, tagname=name)
-        connection.send_bytes(name.encode())
-        return area
+        memory = mmap.mmap(-1, area.size, tagname=name)
+        for connection in connections:
+            connection.send_bytes(name.encode())
+        return memory
     else:
         with open(os.memfd_create("facesieve"), "r+b", buffering=0) as file:
-            file.truncate(size)
-            reduction.send_handle(connection, file.fileno(), 0)
-            return mmap.mmap(file.fileno(), size)
+            file.truncate(area.size)
+            for connection in connections:
+                reduction.send_handle(connection, file.fileno(), 0)
+            return mmap.mmap(file.fileno(), area.size)
 
 
 def receive(connection: Any, size: int) -> mmap.mmap:

@@ -9,9 +9,10 @@ import numpy as np
 
 from facesieve.engine.frame import Pixels
 from facesieve.engine.gpu import resizer
+from facesieve.engine.gpu.answers import answers
 from facesieve.engine.gpu.driver import Context, DeviceBuffer, PinnedBuffer, cuda
 from facesieve.engine.gpu.engines import Engine, Engines
-from facesieve.engine.gpu.jobs import Best, Floats, Job, Reply, Request, Tensor, best_rows
+from facesieve.engine.gpu.jobs import Floats, Job, Reply, Request
 from facesieve.engine.gpu.runtime import OutOfMemory, checked
 from facesieve.engine.gpu.shapes import Profile, profile_for
 
@@ -80,20 +81,11 @@ class Stream:
         placed = self._bind(engine, shape)
         self._upload(jobs, shape)
         checked(engine.context(self).execute_async_v3(self._stream.handle), "run an engine")
-
-        tops: list[Best | None] = [None] * len(jobs)
-        thresholds = [job.request.threshold for job in jobs if job.request.threshold is not None]
-        if len(thresholds) == shape[0] and "top" in placed:
-            tops = best_rows(self._download({"top": placed.pop("top")})["top"], thresholds)
-        # The whole heads are still on the device, for a crowd that overflows `top`.
-        whole = self._download(placed) if None in tops else {}
-        shapes = {name: Tensor((1, *dims[1:])) for name, (_, dims) in placed.items()}
-        replies, start = [], 0
-        for job, top in zip(jobs, tops, strict=True):
-            own = slice(start, start := start + len(job.pixels))
-            tensors = shapes if top else {name: Tensor.of(whole[name][own]) for name in whole}
-            replies.append(Reply(tensors, top))
-        return replies
+        return answers(
+            jobs,
+            {name: dims for name, (_, dims) in placed.items()},
+            lambda names: self._download({name: placed[name] for name in names}),
+        )
 
     def _bind(self, engine: Engine, shape: tuple[int, int, int]) -> Placed:
         """Give every tensor, by name, its place for this batch."""
@@ -113,20 +105,28 @@ class Stream:
         return {name: (addresses[name], dims) for name, dims in shapes.items()}
 
     def _upload(self, jobs: list[Job], shape: tuple[int, int, int]) -> int:
-        size = 3 * math.prod(shape)
-        batch = self._input.address(size)
+        batch = self._input.address(3 * math.prod(shape))
+        parts = [(job.pixels, job.pinned) for job in jobs]
         if all(job.pixels.shape[1:3] == job.request.size[::-1] == shape[1:] for job in jobs):
-            staged = self._host_in.array(size)
-            np.concatenate([job.pixels for job in jobs], out=staged.reshape(*shape, 3))
-            self._cuda.memcpy_htod_async(batch, staged, self._stream)
+            self._copy_in(parts, batch)
             return batch
         assert self._resizer is not None
-        staged = self._host_in.array(resizer.packed_size(jobs))
-        resizer.pack(jobs, staged)
-        packed = self._packed.address(len(staged))
-        self._cuda.memcpy_htod_async(packed, staged, self._stream)
+        parts.insert(0, (resizer.table(jobs), False))
+        packed = self._packed.address(sum(part.size for part, _ in parts))
+        self._copy_in(parts, packed)
         self._resizer.launch(self._stream, packed, batch, shape)
         return batch
+
+    def _copy_in(self, parts: list[tuple[Pixels, bool]], address: int) -> None:
+        """One after another. A part that is not pinned goes through this stream's own buffer."""
+        free = self._host_in.array(sum(part.size for part, pinned in parts if not pinned))
+        for part, pinned in parts:
+            if not pinned:
+                staged, free = free[: part.size].reshape(part.shape), free[part.size :]
+                staged[...] = part
+                part = staged
+            self._cuda.memcpy_htod_async(address, part, self._stream)
+            address += part.size
 
     def _download(self, placed: Placed) -> dict[str, Floats]:
         """Valid until the next download."""

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import numpy as np
 import simplejpeg
 
-from facesieve.engine.frame import Frame, Pixels, ScaleNeeded
+from facesieve.engine.frame import Frame, NewPixels, Pixels, ScaleNeeded
 from facesieve.engine.media import jpeg_markers as markers
 from facesieve.engine.media.header import Header
 from facesieve.engine.media.limits import check_size, read_whole
@@ -21,10 +21,16 @@ _SCAN_HEADER = 16  # bytes, at most
 _HARMLESS = ("Invalid SOS parameters", "unknown JFIF revision", "Unknown Adobe color", "bad ICC")
 
 
-def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float) -> Iterator[Frame]:
+def frames(
+    format: str,
+    stream: BinaryIO,
+    scale_needed: ScaleNeeded,
+    fps: float,
+    new: NewPixels | None = None,
+) -> Iterator[Frame]:
     data = read_whole(stream)
     layout = markers.read_layout(data)
-    frame, damage = decode(data, layout, scale_needed)
+    frame, damage = decode(data, layout, scale_needed, new)
     yield frame
     for index, view in markers.further_pictures(data, layout):
         frame, view_damage = decode(view, markers.read_layout(view), scale_needed)
@@ -44,7 +50,7 @@ def probe(format: str, stream: BinaryIO) -> Header:
 
 
 def decode(
-    data: bytes, layout: markers.Layout, scale_needed: ScaleNeeded
+    data: bytes, layout: markers.Layout, scale_needed: ScaleNeeded, new: NewPixels | None = None
 ) -> tuple[Frame, str | None]:
     """One picture, and what is wrong with it if only part survives."""
     width, height = layout.width, layout.height
@@ -57,8 +63,9 @@ def decode(
     else:
         # Smooth colour is lost on a picture that is about to shrink.
         will_shrink = scale_needed(*shown_size(width, height, layout.orientation)) < 1
+        buffer = new((-(-height // factor), -(-width // factor), 3)) if new else None
         try:
-            pixels = _decode(data, layout, factor, fastupsample=will_shrink)
+            pixels = _decode(data, layout, factor, fastupsample=will_shrink, buffer=buffer)
         except ValueError as error:
             pixels, damage = _salvage(data, layout, factor, str(error))
     frame = upright_frame(shrink(pixels, wanted // factor), width, height, layout.orientation)

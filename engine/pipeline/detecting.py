@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from queue import SimpleQueue
 from typing import NoReturn
 
@@ -21,10 +22,11 @@ from facesieve.export.errors import FacesieveError
 
 INFERENCE_S = 3600  # for one frame; a large detector may be slow on a large picture
 _LARGE_FRAME_BYTES = 64 << 20
+_PLACES = 3
 
 
 class _File:
-    """Gathers a file's faces from the threads that find them."""
+    """Gathers a file's faces from the threads or lanes that find them."""
 
     def __init__(self, ticket: int, last: bool) -> None:
         self.ticket, self.last = ticket, last
@@ -43,17 +45,16 @@ class Detecting:
         fail: Callable[[BaseException], NoReturn],
     ) -> None:
         self._finder = Finder(msgspec.json.decode(setup.recipe, type=Recipe))
-        self.lanes = self._finder.lanes
+        self._lanes = self._finder.lanes  # on a GPU, these take the place of the queue
         self._fps, self._found, self._progress = setup.fps, found, progress
         self._fail = fail
         # With a worker on every core, a second thread would only move a picture out of the cache
         # that it was decoded into. Then only the frames after a file's first are queued.
-        self._saturated = setup.saturated and self.lanes == 1
+        self._saturated = setup.saturated
         self._frames: SimpleQueue[tuple[_File, Frame]] = SimpleQueue()
         # The queue's bound: a frame holds a place from its decoding until its faces are found.
         self._places: SimpleQueue[None] = SimpleQueue()
-        self._place_count = self.lanes + 2
-        for _ in range(self._place_count):
+        for _ in range(_PLACES):
             self._places.put(None)
         self._lock = threading.Lock()
         self._inferring: dict[int, float] = {}  # since when, by thread
@@ -75,8 +76,12 @@ class Detecting:
                     finding.width, finding.height = frame.width, frame.height
                     finding.smallest_face = self._finder.smallest_face(frame.width, frame.height)
                 finding.frames += 1
-                if self._saturated and finding.frames == 1:
-                    self._find(file, frame)
+                if self._lanes:
+                    self._hold(file)
+                    work = partial(self._find_held, file, frame)
+                    self._timed(partial(self._lanes.start, work, frame.pixels.nbytes))
+                elif self._saturated and finding.frames == 1:
+                    self._timed(partial(self._find, file, frame))
                 else:
                     self._queue(file, frame)
             reading.check_unchanged()
@@ -86,20 +91,34 @@ class Detecting:
             file.problem = problem(error)
         finally:
             reading.close()
+        if last:
+            self.finish()
         self._release(file)
 
+    def finish(self) -> None:
+        """Wait for the frames that are in lanes."""
+        if self._lanes:
+            self._timed(self._lanes.finish)
+
     def consume(self) -> None:
-        """The consumer: `lanes` threads run this."""
+        """The consumer, for another thread."""
         while True:
-            file, frame = self._frames.get()
-            self._find(file, frame)
-            del frame
-            self._release(file)
+            self._timed(partial(self._find_held, *self._frames.get()))
             self._places.put(None)
 
-    def _find(self, file: _File, frame: Frame) -> None:
+    def _timed(self, inference: Callable[[], None]) -> None:
         thread = threading.get_ident()
         self._inferring[thread] = time.monotonic()
+        try:
+            inference()
+        finally:
+            del self._inferring[thread]
+
+    def _find_held(self, file: _File, frame: Frame) -> None:
+        self._find(file, frame)
+        self._release(file)
+
+    def _find(self, file: _File, frame: Frame) -> None:
         try:
             file.finding.faces.extend(self._finder.find(frame))
         except (EvidenceError, MemoryError) as error:
@@ -108,7 +127,6 @@ class Detecting:
             self._fail(error)
         except Exception as error:
             file.lost.append(Finding("failed", f"the detector failed: {error!r}", retry=True))
-        del self._inferring[thread]
 
     def _frames_of(self, reading: Reading) -> Iterator[Frame]:
         content, shape = reading.content, reading.task.shape
@@ -117,16 +135,21 @@ class Detecting:
             pixels = np.frombuffer(content, np.uint8).reshape(*shape, 3)
             return iter([Frame(pixels, shape[1], shape[0])])
         format = str(reading.record.format)
-        return medium.frames(format, content, self._finder.scale_needed, self._fps)
+        return medium.frames(
+            format, content, self._finder.scale_needed, self._fps, self._finder.new_pixels
+        )
 
     def _queue(self, file: _File, frame: Frame) -> None:
         self._places.get()
-        with self._lock:
-            file.users += 1
+        self._hold(file)
         self._frames.put((file, frame))
         if frame.pixels.nbytes > _LARGE_FRAME_BYTES:  # never hold several: wait for every place
-            for place in [self._places.get() for _ in range(self._place_count)]:
+            for place in [self._places.get() for _ in range(_PLACES)]:
                 self._places.put(place)
+
+    def _hold(self, file: _File) -> None:
+        with self._lock:
+            file.users += 1
 
     def _release(self, file: _File) -> None:
         with self._lock:

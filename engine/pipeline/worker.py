@@ -107,6 +107,9 @@ class Worker:
         while self._detecting and (item := _pop(self._undecoded)):
             self._file_began, self._moved = time.monotonic(), True
             self._detecting.decode(*item, last=not self._undecoded)
+        # If the last file was handed back, those before it may still be waiting for a GPU.
+        if self._detecting:
+            self._detecting.finish()
 
     def _load(self) -> Detecting:
         self._send(messages.Ready(False))
@@ -117,8 +120,7 @@ class Worker:
         detecting = Detecting(self._setup, self._found, self._progress, self.fail)
         gc.freeze()
         gc.enable()
-        for _ in range(detecting.lanes):
-            self._start(detecting.consume)
+        self._start(detecting.consume)
         self._file_began, self._loading_until = time.monotonic(), 0.0
         self._send(messages.Ready(True))
         return detecting

@@ -6,7 +6,7 @@ from onnx import TensorProto
 
 from facesieve.engine.backends.onnxruntime import OnnxRuntimeNetwork
 from facesieve.engine.detectors.anchored import Anchored
-from facesieve.engine.gpu.jobs import Reply, Tensor, best_rows
+from facesieve.engine.gpu.answers import best_rows
 from facesieve.export.card import Anchors, Card, Input, Level
 from facesieve.export.gpu_form import declare_input, replace_matrix_products
 from facesieve.export.graph import Graph
@@ -42,8 +42,8 @@ def decoded(decoder, outputs, threshold):
 
 
 def sifted(outputs, threshold):
-    (top,) = best_rows(outputs["top"], [threshold])
-    return top and Reply({name: Tensor(x.shape) for name, x in outputs.items()}, top).outputs()
+    heads = tuple(outputs[f"head{i}"].shape[1:] for i in range(2))
+    return best_rows(outputs["top"], heads, [threshold])[0]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -53,7 +53,7 @@ def test_top_decodes_exactly_as_the_heads_do_or_says_that_it_overflows(kind):
     scores = np.sort(decoded(decoder, outputs, 0.0)[:, 4])[::-1]
     for threshold in (1.0, *scores[[0, 30, TOP - 20]].tolist()):
         expected = decoded(decoder, outputs, threshold)
-        found = decoded(decoder, sifted(outputs, threshold), threshold)
+        found = decoder.decode_best(sifted(outputs, threshold), 160, 128, threshold)
         np.testing.assert_array_equal(found, expected)
     assert len(found) > 200
     assert sifted(outputs, float(scores[4 * TOP])) is None

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from facesieve.kernels import anchors
 
+ALL = np.empty(0, np.int64)
 SHAPES = np.array([[16.0, 24.0], [32.0, 48.0]])
 GEOMETRY = (8.0, 0.5, 0.1, 0.2, math.inf, math.inf)
 SCORES = {
@@ -44,12 +45,18 @@ def test_decode_equals_the_reference(seed, kind, sides, per_row, threshold):
     landmarks = np.tile(centres, 5) + 0.1 * np.tile(sizes, 5) * points
     expected = np.c_[*corners, SCORES[kind](scores), landmarks, np.zeros(count)]
 
-    rows = anchors.decode(head.astype("f4"), 5, SHAPES, GEOMETRY, (kind, sides, 5), threshold)
+    level = (5, SHAPES, GEOMETRY, (kind, sides, 5), threshold)
+    rows = anchors.decode(head.astype("f4"), ALL, *level)
     np.testing.assert_allclose(rows, expected[expected[:, 4] >= threshold], atol=1e-4)
+
+    odd = np.arange(1, len(head), 2)
+    rows = anchors.decode(head[odd].astype("f4"), odd, *level)
+    wanted = (expected[:, 4] >= threshold) & (np.arange(count) // per_row % 2 == 1)
+    np.testing.assert_allclose(rows, expected[wanted], atol=1e-4)
 
 
 @pytest.mark.parametrize("value", [0.0, np.nan, np.inf])
 def test_a_dead_head_is_an_error(value):
     head = np.full((30, 5), value, np.float32)
     with pytest.raises(ValueError, match=r"zeros|not a number"):
-        anchors.decode(head, 5, SHAPES, GEOMETRY, (anchors.LOGIT, False, 0), 0.9)
+        anchors.decode(head, ALL, 5, SHAPES, GEOMETRY, (anchors.LOGIT, False, 0), 0.9)

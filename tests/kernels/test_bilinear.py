@@ -28,7 +28,7 @@ def test_it_is_within_two_levels_of_opencv_and_keeps_to_its_target(rows, columns
         (np.s_[::-2], True),
         (np.s_[..., ::-1], False),
         (np.s_[:, ::2], False),
-        (np.s_[:, :10], False),
+        (np.s_[:, :21], False),
     ],
 )
 def test_a_view_gives_its_copys_result(view, expected, portrait):

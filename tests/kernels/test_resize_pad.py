@@ -34,8 +34,7 @@ def test_a_batch_of_unlike_pictures_matches_opencv(kernel, pictures):
     for (width, height), size in pictures:
         pixels = random.integers(0, 256, (1, height, width, 3), np.uint8)
         jobs.append(Job(Request("", pixels.shape, size, CANVAS), pixels))
-    packed = np.empty(resizer.packed_size(jobs), np.uint8)
-    resizer.pack(jobs, packed)
+    packed = np.concatenate([resizer.table(jobs), *(job.pixels for job in jobs)], axis=None)
     batch = np.full((len(jobs), CANVAS[1], CANVAS[0], 3), 7, np.uint8)
     kernel(packed.ctypes, batch.ctypes, *CANVAS, len(jobs))
 

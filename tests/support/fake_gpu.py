@@ -2,18 +2,24 @@
 
 import sys
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pytest
 
 from facesieve.engine.finder import Finder
 from facesieve.engine.frame import Frame
-from facesieve.engine.gpu import runtime
+from facesieve.engine.gpu import driver, runtime
 from facesieve.engine.recipe import prepare
 from facesieve.engine.settings import Settings
+from facesieve.export.errors import FacesieveError
 from support import fake_pycuda, fake_tensorrt
 
 _MODULES = ("tensorrt", "tensorrt_rtx", "pycuda", "pycuda.driver")
+_DRIVER = """from support.fake_pycuda import *
+from facesieve.engine.gpu import driver
+driver.library = Library
+"""
 
 
 def write_tensorrt(folder):
@@ -33,7 +39,7 @@ def installed(folder):
     """With a cache of its own, since the double's plans are not TensorRT's."""
     (folder / "pycuda").mkdir(parents=True)
     (folder / "pycuda" / "__init__.py").touch()
-    (folder / "pycuda" / "driver.py").write_text("from support.fake_pycuda import *")
+    (folder / "pycuda" / "driver.py").write_text(_DRIVER)
     write_tensorrt(folder)
     real = {name: sys.modules.pop(name) for name in _MODULES if name in sys.modules}
     for record in (fake_tensorrt.builds, fake_tensorrt.batches, fake_pycuda.live):
@@ -42,6 +48,7 @@ def installed(folder):
     try:
         with pytest.MonkeyPatch.context() as patch:
             patch.syspath_prepend(folder)
+            patch.setattr(driver, "library", fake_pycuda.Library)
             patch.setenv("FACESIEVE_CACHE", str(folder / "cache"))
             patch.setenv("FAKE_GPU_LOST", str(folder / "lost"))
             patch.delenv("FACESIEVE_KERNEL", raising=False)
@@ -78,6 +85,23 @@ def find_all(recipe, pictures):
         return [rows_of(finder, pixels) for pixels in pictures]
     finally:
         finder.close()
+
+
+def find_in_lanes(recipe, pictures):
+    """As a worker does. An error stands in for its picture's rows."""
+    finder, found = Finder(recipe), [None] * len(pictures)
+
+    def find(index):
+        try:
+            found[index] = rows_of(finder, pictures[index])
+        except FacesieveError as error:
+            found[index] = error
+
+    for index, pixels in enumerate(pictures):
+        finder.lanes.start(partial(find, index), pixels.nbytes)
+    finder.lanes.finish()
+    finder.close()
+    return found
 
 
 def assert_same(found, expected, tolerance=0.05):

@@ -126,6 +126,31 @@ def pagelocked_empty(size, dtype):
     return np.asarray(_Allocation(size, on_device=False))
 
 
+class _Pinned:
+    on_device = False
+
+    def __init__(self, address, size):
+        self.address, self.size = address, size
+
+
+class Library:
+    """The calls that go past pycuda. The system refuses to pin over FAKE_PINNED_BYTES at once."""
+
+    def cuMemHostRegister_v2(self, address, size, flags):
+        require_context()
+        if size.value > int(os.environ.get("FAKE_PINNED_BYTES", 1 << 40)):
+            return 2
+        assert address.value % 4096 == size.value % 4096 == 0
+        assert all(one.address != address.value for one in list(live)), "it is pinned already"
+        live.add(_Pinned(address.value, size.value))
+        return 0
+
+    def cuMemHostUnregister(self, address):
+        require_context()
+        (pinned,) = (one for one in list(live) if one.address == address.value)
+        live.remove(pinned)
+
+
 def require_inside(address, size, on_device):
     assert any(
         one.on_device == on_device and one.address <= address <= one.address + one.size - size

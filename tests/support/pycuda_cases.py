@@ -25,7 +25,7 @@ def live_objects():
 
 def _matches_the_cpu(recipe):
     finder = Finder(recipe)
-    with ThreadPoolExecutor(finder.lanes) as pool:
+    with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(lambda pixels: rows_of(finder, pixels), PICTURES))
         pool.submit(finder.close).result()
     assert [len(rows) for rows in found[:3]] == [1, 1, 4]

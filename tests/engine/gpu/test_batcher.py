@@ -37,7 +37,7 @@ class Echo:
 def submit(batcher, *values, width=32):
     pixels = np.ones((len(values), 1, width, 3), np.uint8) * np.uint8(values)[:, None, None, None]
     replies = SimpleQueue()
-    batcher.submit(Job(Request.as_they_are("graph", pixels), pixels, replies.put))
+    batcher.submit([Job(Request.as_they_are("graph", pixels), pixels, replies.put)])
     return lambda: replies.get(timeout=30).outputs()["out"].tolist()
 
 

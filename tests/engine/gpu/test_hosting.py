@@ -11,10 +11,11 @@ from PIL import Image
 
 from facesieve import Scanner
 from facesieve.engine.finder import Finder
-from facesieve.engine.gpu import links
+from facesieve.engine.gpu import areas, links
 from facesieve.engine.gpu.hosting import CONSUMER, Address
+from facesieve.engine.known_pictures import known_pictures
 from facesieve.export.errors import ConfigError, RunError
-from support.fake_gpu import assert_same, find_all, recipe_for, rows_of
+from support.fake_gpu import assert_same, find_all, find_in_lanes, recipe_for, rows_of
 
 
 def consumers():
@@ -24,7 +25,7 @@ def consumers():
 
 def test_each_gpu_gets_a_consumer_that_serves_until_the_end(fake_gpu, portrait, monkeypatch):
     monkeypatch.setenv("FAKE_GPUS", "A:8.6,A:8.6")
-    monkeypatch.setattr(links, "USUAL_AREA", 4096)  # so that areas are replaced
+    monkeypatch.setattr(areas, "MOST_IDLE_BYTES", 1 << 17)  # so that areas are replaced
     small = portrait[::3, ::3]
     pictures = [small, small[:, ::-1], small[150:], np.hstack([small, small])] * 2
     expected = find_all(recipe_for("onnxruntime"), pictures)
@@ -37,16 +38,49 @@ def test_each_gpu_gets_a_consumer_that_serves_until_the_end(fake_gpu, portrait, 
             links.RemoteLink(stale)
 
         finder = Finder(recipe)
-        with ThreadPoolExecutor(finder.lanes) as pool:
+        with ThreadPoolExecutor(4) as pool:
             assert_same(pool.map(lambda pixels: rows_of(finder, pixels), pictures), expected)
+        assert_same(find_in_lanes(recipe, pictures), expected)
 
         (fake_gpu / "lost").touch()
+        assert all("launch failure" in str(error) for error in find_in_lanes(recipe, pictures))
         with pytest.raises(RunError, match=r"the A failed: .* launch failure"):
             rows_of(finder, small)
     assert not consumers()
     with pytest.raises(RunError, match="has stopped"):
         rows_of(finder, small)
     finder.close()
+
+
+@pytest.mark.usefixtures("fake_gpu", "models")
+def test_lanes_find_what_the_cpu_finds_though_only_some_memory_can_be_pinned(monkeypatch):
+    monkeypatch.setenv("FAKE_PINNED_BYTES", str(1 << 19))
+    known = known_pictures()
+    pictures = [known[name] for name in ("crowd", "no face", "sideways", "small")]
+    expected = find_all(recipe_for("onnxruntime", "yunet"), pictures)
+    with recipe_for(detector="yunet").hosted(1) as recipe:
+        assert_same(find_in_lanes(recipe, pictures * 5), expected * 5)
+
+
+@pytest.mark.usefixtures("fake_gpu")
+def test_a_scan_gives_the_cpus_records(portrait, tmp_path):
+    (evidence := tmp_path / "evidence").mkdir()
+    pages = [Image.fromarray(np.roll(portrait, 9 * n, 1)[::4, ::4]) for n in range(5)]
+    pages[0].save(evidence / "pages.tiff", save_all=True, append_images=pages[1:])
+    for number, page in enumerate(pages):
+        page.save(evidence / f"{number}.jpg")
+    (evidence / "torn.jpg").write_bytes((evidence / "0.jpg").read_bytes()[:-300])
+
+    def scanned(backend):
+        with Scanner("mtcnn", backend=backend, precision="fp32", workers=1) as scanner:
+            return [
+                (record.path, record.status, [(f.frame, *np.round(f.box)) for f in record.faces])
+                for record in scanner.scan([evidence])
+            ]
+
+    records = scanned("tensorrt")
+    assert records == scanned("onnxruntime")
+    assert sum(len(faces) for _, _, faces in records) == 11
 
 
 def test_an_engine_that_fails_its_check_stops_the_start(fake_gpu, monkeypatch):

@@ -40,7 +40,7 @@ def test_each_result_in_a_mixed_batch_equals_the_cpus(detector):
     pictures = [known[name] for name in ("crowd", "no face", "sideways", "small")] * 2
     expected = find_all(recipe_for("onnxruntime", detector), pictures[:4]) * 2
     finder = Finder(recipe_for(detector=detector))
-    with ThreadPoolExecutor(finder.lanes) as pool:
+    with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(lambda pixels: rows_of(finder, pixels), pictures))
     finder.close()
     assert len(found[0]) == 100  # far more rows than `top` holds

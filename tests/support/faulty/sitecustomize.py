@@ -40,7 +40,7 @@ def _install():
     from facesieve.engine.problems import EvidenceError
     from facesieve.export.errors import RunError
 
-    def frames(format, content, scale_needed, fps):
+    def frames(format, content, scale_needed, fps, new):
         content = content if isinstance(content, bytes) else content.seek(0) or content.read(1000)
         _misbehave(content)
         for index in range(20 if b"LONG" in content else 1):
@@ -51,7 +51,7 @@ def _install():
             raise EvidenceError("torn")
 
     class Finder:
-        lanes = 1
+        lanes = new_pixels = None
 
         def __init__(self, recipe, threads=1):
             if fault == "load":

@@ -82,6 +82,11 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t size) { return allocate((void**
 CUresult cuMemFree(CUdeviceptr address) { return drop((void*)address); }
 CUresult cuMemHostAlloc(void** memory, size_t size, unsigned) { return allocate(memory, size); }
 CUresult cuMemFreeHost(void* memory) { return drop(memory); }
+CUresult cuMemHostRegister(void* memory, size_t size, unsigned) {
+  if ((reinterpret_cast<size_t>(memory) | size) % 4096) return CUDA_ERROR_INVALID_VALUE;
+  return make(&memory);
+}
+CUresult cuMemHostUnregister(void*) { return drop(); }
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t size, CUstream) {
   return copy((void*)to, from, size);
 }
