@@ -49,22 +49,22 @@ def _resize(source: NDArray[np.uint8], target: NDArray[np.uint8]) -> None:
     new_start, new_step = np.int64(target.ctypes.data), target.strides[0]
     group = min(WINDOW // 6, 1 + (WINDOW // 3 - 2) * width // columns)  # pixels from one window
     windows, places, weights = _groups(group, width, columns)
-    length = 3 * columns
+    length, stride = 3 * columns, 3 * columns // len(windows)
     # Their addresses are taken in the loop, since Numba frees an array after its last mention.
     mixed, narrowed = np.empty(length + WINDOW, np.uint8), np.empty(3 * width + WINDOW, np.uint8)
     for y in range(height):
         upper, lower, pair = _taps(y, height, rows)
-        # Memory sets the pace, and the CPU does not foresee this order.
+        # Memory sets the pace, and the CPU does not foresee this order: each loop asks for a row.
         ahead = start + step * _taps(y + 2, height, rows)[0]
         for at in range(0, length, RUN):
             at = min(at, length - RUN)
             prefetch(ahead + at)
-            prefetch(ahead + step + at)
             above, below = start + upper * step + at, start + lower * step + at
             mix_rows(above, below, pair, mixed.ctypes.data + at)
         for index in range(len(windows)):
             at, entry = 3 * group * index, WINDOW * index
-            prefetch(new_start + (y + 1) * new_step + at)
+            prefetch(ahead + step + stride * index)
+            prefetch(new_start + (y + 2) * new_step + at)
             taps = places.ctypes.data + entry, weights.ctypes.data + entry
             window = mixed.ctypes.data + windows[index]
             mix_along(window, taps[0], taps[1], narrowed.ctypes.data + at)
