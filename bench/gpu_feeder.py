@@ -1,6 +1,7 @@
 """A worker of `gpu_feeding`: it decodes files, and searches their frames in lanes."""
 
 import os
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +10,6 @@ import msgspec
 from facesieve.engine import medium
 from facesieve.engine.face import Face
 from facesieve.engine.finder import Finder
-from facesieve.engine.frame import Frame
 from facesieve.engine.pipeline import messages
 from facesieve.engine.pipeline.worker import take_pipes
 from facesieve.engine.recipe import Recipe
@@ -43,15 +43,16 @@ def _faces(finder: Finder, order: Round) -> int:
     assert finder.lanes
     faces: list[Face] = []
 
-    def find(frame: Frame) -> None:
-        faces.extend(finder.find(frame))
+    def finish(find: Callable[[], list[Face]]) -> None:
+        faces.extend(find())
 
     contents = (Path(file).read_bytes() for file in order.files)
     new = finder.new_pixels if order.feeds else None
     for content in contents:
         for frame in medium.frames("jpeg", content, finder.scale_needed, new=new):
             if order.feeds:
-                finder.lanes.start(partial(find, frame), frame.pixels.nbytes)
+                find, size = finder.begin(frame)
+                finder.lanes.start(partial(finish, find), size)
     finder.lanes.finish()
     return len(faces)
 

@@ -33,6 +33,10 @@ class Detector(ABC):
         """Memory for a picture that `detect` will get."""
         return np.empty((height, width, 3), np.uint8)
 
+    def resizes(self, pixels: Pixels, size: tuple[int, int]) -> bool:
+        """Whether its device should bring the picture to this width and height."""
+        return False
+
     @abstractmethod
     def detect(self, canvas: Pixels, threshold: float, recurring: bool) -> Detections:
         """The faces in a contiguous picture, after suppression. See `Network.run`."""

@@ -1,6 +1,8 @@
 """From a decoded frame to its faces."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -48,9 +50,19 @@ class Finder:
 
     def find(self, frame: Frame) -> list[Face]:
         """The faces, best first."""
+        return self.begin(frame)[0]()
+
+    def begin(self, frame: Frame) -> tuple[Callable[[], list[Face]], int]:
+        """Do what needs no network. Gives the rest of `find`, and the bytes that it holds."""
         size = (frame.width, frame.height)
+        search = Search(self._detector, self.recipe.settings, frame.pixels, size)
+        if not self._matcher:
+            frame = Frame(search.pixels, *size, frame.index, frame.time_s)
+        return partial(self._finish, search, frame), frame.pixels.size
+
+    def _finish(self, search: Search, frame: Frame) -> list[Face]:
         with self._turn:
-            rows = Search(self._detector, self.recipe.settings, frame.pixels, size).run()
+            rows = search.run()
         faces = _faces(rows, frame)
         if self._matcher and faces:
             self._matcher.score(frame, faces)

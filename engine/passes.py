@@ -40,9 +40,8 @@ def whole(
     percentage, shapes are not expected to recur and the resize is plain bilinear.
     """
     shrink = (pixels.shape[1] / size[0], pixels.shape[0] / size[1])
-    if not turns and isinstance(detector, Anchored) and (sieve := detector.resizer(pixels, size)):
-        padded = _padded(detector, size, usual_side)
-        rows = detector.faces(sieve.sift(pixels, size, padded, threshold), padded, threshold)
+    if not turns and isinstance(detector, Anchored) and detector.resizes(pixels, size):
+        rows = detector.sift(pixels, size, _padded(detector, size, usual_side), threshold)
     else:
         canvas = drawn(detector, pixels, size, turns, usual_side)
         rows = detector.detect(canvas, threshold, recurring=usual_side is not None)

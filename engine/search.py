@@ -53,36 +53,46 @@ def decoding_scale(settings: Settings, width: int, height: int, detail: float = 
 
 
 class Search:
-    """The search of one picture, whose `pixels` may be a reduced copy of its `full` size."""
+    """The search of one picture, whose `pixels` may be a reduced copy of its `full` size.
+
+    Making one shrinks the picture, while it is in the cache, and keeps it only if it must.
+    """
 
     def __init__(self, detector: Detector, settings: Settings, pixels: Pixels, full: Size) -> None:
         self.detector, self.settings, self.pixels, self.full = detector, settings, pixels, full
-        self.threshold = settings.threshold or 0.0
+        self.threshold = self.floor = settings.threshold or 0.0
         self.scale = main_scale(settings, *full)
+        self.size = width, height = self._size(self.scale)
         self.usual = detector.card.threshold or 0.0
         self.hint = HINT_SHARE * self.usual if detector.card.hint is None else detector.card.hint
-        self.floor = min(self.hint, self.threshold)
+        if not settings.single_pass:
+            self.floor = min(self.hint, self.threshold)
+        self.is_tiled = max(self.size) > 2 * (settings.max_side or math.inf)
+        self.has_room = min(full) * self.scale >= detector.smallest_face / 2
+        self.canvas: Pixels | None = None
+        self.shrunk = pixels  # what the main pass's boxes refer to
+        if not self.has_room or (settings.single_pass and detector.resizes(pixels, self.size)):
+            return
+        if self.is_tiled:
+            self.shrunk = resized(pixels, width, height)
+        else:
+            self.canvas = passes.drawn(detector, pixels, self.size, 0, settings.max_side)
+            self.shrunk = self.canvas[:height, :width]
+        if not settings.thorough:
+            self.pixels = self.shrunk
 
     def run(self) -> Detections:
         """The faces, in pixels of the full size."""
-        if min(self.full) * self.scale < self.detector.smallest_face / 2:
-            return self._to_full(no_detections(), self.pixels)
-        if self.settings.single_pass:
-            return self._to_full(self._main(self.pixels, self.threshold, 0), self.pixels)
-        shrunk, rows = self._upright()
-        rows = self._to_full(self._with_probe(shrunk, rows), shrunk)
-        if self.settings.thorough:
-            rows = self._joined(rows, self._full_resolution())
-        return rows
-
-    def _upright(self) -> tuple[Pixels, Detections]:
-        """The picture at the main pass's size, and what that pass finds in it."""
-        width, height = size = self._size(self.scale)
-        if self._is_tiled(size):
-            shrunk = resized(self.pixels, width, height)
-            return shrunk, self._main(shrunk, self.floor, 0)
-        canvas = passes.drawn(self.detector, self.pixels, size, 0, self.settings.max_side)
-        return canvas[:height, :width], self.detector.detect(canvas, self.floor, recurring=True)
+        if not self.has_room:
+            return no_detections()
+        if self.canvas is None:
+            rows = self._main(self.shrunk, self.floor, 0)
+        else:
+            rows = self.detector.detect(self.canvas, self.floor, self.settings.max_side is not None)
+        if not self.settings.single_pass:
+            rows = self._with_probe(self.shrunk, rows)
+        rows = self._to_full(rows, self.shrunk)
+        return self._joined(rows, self._full_resolution()) if self.settings.thorough else rows
 
     def _with_probe(self, pixels: Pixels, rows: Detections) -> Detections:
         """The upright pass's rows, and whatever a small probe says that it missed."""
@@ -134,16 +144,12 @@ class Search:
 
     def _main(self, pixels: Pixels, threshold: float, turns: int) -> Detections:
         usual = self.settings.max_side
-        size = self._size(self.scale)
-        if usual is None or not self._is_tiled(size):
+        if usual is None or not self.is_tiled:
             return passes.whole(
-                self.detector, pixels, size, threshold, turns=turns, usual_side=usual
+                self.detector, pixels, self.size, threshold, turns=turns, usual_side=usual
             )
         look = partial(self._unscaled, threshold=threshold, turns=turns)
-        return nms(_tiled(look, pixels, 2 * usual, min(size)), SAME_FACE)
-
-    def _is_tiled(self, size: Size) -> bool:
-        return max(size) > 2 * (self.settings.max_side or math.inf)
+        return nms(_tiled(look, pixels, 2 * usual, min(self.size)), SAME_FACE)
 
     def _probe_side(self) -> int:
         return round(PROBE_MARGIN * self.detector.card.smallest_face / PROBE_FACE_SHARE)

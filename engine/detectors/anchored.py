@@ -54,29 +54,32 @@ class Anchored(Detector):
         self._layout = (kind, spec.box == "sides", spec.landmarks)
         self._maps = lru_cache(maxsize=256)(self._lay_out)
         net = networks.get("net")
-        self.sieve = net if isinstance(net, Sieve) else None
+        self._sieve = net if isinstance(net, Sieve) else None
 
     def canvas_size(self, width: int, height: int) -> tuple[int, int]:
         step = self.card.input.multiple
-        if self.sieve:
+        if self._sieve:
             width, height = max(width, LEAST_GPU_SIDE), max(height, LEAST_GPU_SIDE)
         return width + -width % step, height + -height % step
 
     def new_canvas(self, width: int, height: int) -> Pixels:
-        return (self.sieve.new_canvas if self.sieve else super().new_canvas)(width, height)
+        return (self._sieve.new_canvas if self._sieve else super().new_canvas)(width, height)
 
-    def resizer(self, pixels: Pixels, size: Size) -> Sieve | None:
-        """The network, if its device should bring this picture to `size`."""
-        return self.sieve if self.sieve and self.sieve.resizes(pixels, size) else None
+    def resizes(self, pixels: Pixels, size: Size) -> bool:
+        return self._sieve is not None and self._sieve.resizes(pixels, size)
 
     def detect(self, canvas: Pixels, threshold: float, recurring: bool) -> Detections:
         size = (canvas.shape[1], canvas.shape[0])
-        if self.sieve:
-            return self.faces(self.sieve.sift(canvas, size, size, threshold), size, threshold)
-        return self.faces(self.networks["net"].run(canvas[None], recurring), size, threshold)
+        if self._sieve:
+            return self.sift(canvas, size, size, threshold)
+        return self._faces(self.networks["net"].run(canvas[None], recurring), size, threshold)
 
-    def faces(self, outputs: dict[str, Head] | Best, size: Size, least: float) -> Detections:
-        """From the network's outputs for a canvas of this width and height."""
+    def sift(self, pixels: Pixels, size: Size, canvas: Size, threshold: float) -> Detections:
+        """`detect` on a device, which `resizes` the picture to `size` and pads it."""
+        assert self._sieve is not None
+        return self._faces(self._sieve.sift(pixels, size, canvas, threshold), canvas, threshold)
+
+    def _faces(self, outputs: dict[str, Head] | Best, size: Size, least: float) -> Detections:
         if isinstance(outputs, Best):
             return nms(self.decode_best(outputs, *size, least), self.card.nms)
         heads = [outputs[f"head{index}"][0] for index in range(len(outputs))]

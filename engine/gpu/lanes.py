@@ -110,13 +110,14 @@ class LaneLink(Link, Lanes):
         return [self._failure or Reply()] * len(self._sent)
 
     def _begin_group(self) -> None:
-        while self._group:
+        for work, size in self._group:
             if not self._idle:
                 self._resume(_Lane())
             lane = self._idle.pop()
-            work, lane.size = self._group.pop()  # the newest picture may still be in the cache
-            self._bytes += lane.size
+            lane.size = size
+            self._bytes += size
             self._resume(lane, work)
+        self._group.clear()
         self._group_bytes, self._group_ends = 0, time.monotonic() + GROUP_S
 
     def _resume(self, lane: _Lane, *given: object) -> None:

@@ -5,13 +5,15 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from queue import SimpleQueue
-from typing import NoReturn
+from typing import NoReturn, TypeVarTuple
 
 import msgspec
 import numpy as np
 
 from facesieve.engine import medium
+from facesieve.engine.backend import Lanes
 from facesieve.engine.damage import problem
+from facesieve.engine.face import Face
 from facesieve.engine.finder import Finder
 from facesieve.engine.frame import Frame
 from facesieve.engine.pipeline.messages import Finding, Setup
@@ -19,6 +21,8 @@ from facesieve.engine.pipeline.reading import Reading
 from facesieve.engine.problems import EvidenceError, NotMedia
 from facesieve.engine.recipe import Recipe
 from facesieve.export.errors import FacesieveError
+
+Ts = TypeVarTuple("Ts")
 
 INFERENCE_S = 3600  # for one frame; a large detector may be slow on a large picture
 _LARGE_FRAME_BYTES = 64 << 20
@@ -77,11 +81,9 @@ class Detecting:
                     finding.smallest_face = self._finder.smallest_face(frame.width, frame.height)
                 finding.frames += 1
                 if self._lanes:
-                    self._hold(file)
-                    work = partial(self._find_held, file, frame)
-                    self._timed(partial(self._lanes.start, work, frame.pixels.nbytes))
+                    self._timed(self._start, self._lanes, file, frame)
                 elif self._saturated and finding.frames == 1:
-                    self._timed(partial(self._find, file, frame))
+                    self._timed(self._find, file, partial(self._finder.find, frame))
                 else:
                     self._queue(file, frame)
             reading.check_unchanged()
@@ -103,29 +105,44 @@ class Detecting:
     def consume(self) -> None:
         """The consumer, for another thread."""
         while True:
-            self._timed(partial(self._find_held, *self._frames.get()))
+            file, frame = self._frames.get()
+            self._timed(self._find_held, file, partial(self._finder.find, frame))
+            del frame
             self._places.put(None)
 
-    def _timed(self, inference: Callable[[], None]) -> None:
+    def _timed(self, inference: Callable[[*Ts], None], *args: *Ts) -> None:
         thread = threading.get_ident()
         self._inferring[thread] = time.monotonic()
         try:
-            inference()
+            inference(*args)
         finally:
             del self._inferring[thread]
 
-    def _find_held(self, file: _File, frame: Frame) -> None:
-        self._find(file, frame)
+    def _start(self, lanes: Lanes, file: _File, frame: Frame) -> None:
+        try:
+            find, size = self._finder.begin(frame)
+        except Exception as error:
+            self._blame(file, error)
+        else:
+            self._hold(file)
+            lanes.start(partial(self._find_held, file, find), size)
+
+    def _find_held(self, file: _File, find: Callable[[], list[Face]]) -> None:
+        self._find(file, find)
         self._release(file)
 
-    def _find(self, file: _File, frame: Frame) -> None:
+    def _find(self, file: _File, find: Callable[[], list[Face]]) -> None:
         try:
-            file.finding.faces.extend(self._finder.find(frame))
-        except (EvidenceError, MemoryError) as error:
-            file.lost.append(problem(error))
-        except FacesieveError as error:
-            self._fail(error)
+            file.finding.faces.extend(find())
         except Exception as error:
+            self._blame(file, error)
+
+    def _blame(self, file: _File, error: Exception) -> None:
+        if isinstance(error, EvidenceError | MemoryError):
+            file.lost.append(problem(error))
+        elif isinstance(error, FacesieveError):
+            self._fail(error)
+        else:
             file.lost.append(Finding("failed", f"the detector failed: {error!r}", retry=True))
 
     def _frames_of(self, reading: Reading) -> Iterator[Frame]:
