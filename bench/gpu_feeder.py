@@ -1,6 +1,7 @@
 """A worker of `gpu_feeding`: it decodes files, and searches their frames in lanes."""
 
 import os
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -23,6 +24,7 @@ class Round(msgspec.Struct):
 
 
 class Done(msgspec.Struct):
+    seconds: float
     faces: int
 
 
@@ -36,7 +38,9 @@ def main() -> None:
             # Only that a kernel is named matters here, since none is launched.
             os.environ["FACESIEVE_KERNEL"] = __file__ if order.device_resizes else ""
             finders[body] = Finder(order.recipe)
-        messages.send(replies, Done(_faces(finders[body], order)))
+        began = time.perf_counter()
+        faces = _faces(finders[body], order)
+        messages.send(replies, Done(time.perf_counter() - began, faces))
 
 
 def _faces(finder: Finder, order: Round) -> int:

@@ -10,7 +10,6 @@ untimed first round. Each round is paired with one in which the same workers onl
 import argparse
 import json
 import subprocess
-import time
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median, quantiles
@@ -41,7 +40,7 @@ MODES = {
 
 
 class Spent(NamedTuple):
-    wall_s: float
+    images_per_s: float
     cpu_s: float
     faces: int
 
@@ -70,11 +69,13 @@ def measure(files: list[str], detector: str, count: int, repeats: int) -> list[d
 
 
 def _summary(pairs: list[tuple[Spent, Spent]], images: int) -> dict[str, object]:
-    low, middle, high = quantiles([100 * bare.wall_s / fed.wall_s for fed, bare in pairs])
+    low, middle, high = quantiles(
+        [100 * fed.images_per_s / bare.images_per_s for fed, bare in pairs]
+    )
     return {
         "percent_of_decoding": middle,
         "quartiles": f"{low:.0f} to {high:.0f}",
-        "images_per_s": images / median(fed.wall_s for fed, _ in pairs),
+        "images_per_s": median(fed.images_per_s for fed, _ in pairs),
         "cpu_ms_per_image": 1000 * median(fed.cpu_s for fed, _ in pairs) / images,
         "decoding_cpu_ms": 1000 * median(bare.cpu_s for _, bare in pairs) / images,
         "faces_per_image": pairs[-1][0].faces / images,
@@ -82,8 +83,8 @@ def _summary(pairs: list[tuple[Spent, Spent]], images: int) -> dict[str, object]
 
 
 def _timed(workers: list["subprocess.Popen[bytes]"], order: Round) -> Spent:
-    """For every worker to go through all the files."""
-    cpu_before, began, faces = _cpu_s(), time.perf_counter(), 0
+    """Every worker goes through all the files. Their rates add up, as a scan levels its loads."""
+    cpu_before, done = _cpu_s(), []
     for worker in workers:
         assert worker.stdin
         messages.send(worker.stdin, order)
@@ -92,8 +93,9 @@ def _timed(workers: list["subprocess.Popen[bytes]"], order: Round) -> Spent:
         assert worker.stderr
         if not (body := messages.receive(worker.stdout)):
             raise RunError(worker.stderr.read().decode(errors="replace"))
-        faces += msgspec.msgpack.decode(body, type=Done).faces
-    return Spent(time.perf_counter() - began, _cpu_s() - cpu_before, faces)
+        done.append(msgspec.msgpack.decode(body, type=Done))
+    rate = sum(len(order.files) / each.seconds for each in done)
+    return Spent(rate, _cpu_s() - cpu_before, sum(each.faces for each in done))
 
 
 def _cpu_s() -> float:

@@ -56,7 +56,10 @@ def drawn(
     """The canvas for `whole`, with the picture at its top left."""
     width, height = size[::-1] if turns % 2 else size
     canvas = detector.new_canvas(*_padded(detector, (width, height), usual_side))
-    canvas[height:] = canvas[:height, width:] = 0
+    if height < len(canvas):
+        canvas[height:].fill(0)
+    if width < canvas.shape[1]:
+        canvas[:height, width:].fill(0)
     if turns:
         turn_into(resized(pixels, *size), turns, canvas[:height, :width])
     else:

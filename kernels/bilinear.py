@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numba import types
@@ -28,10 +28,10 @@ def bilinear(source: NDArray[np.uint8], target: NDArray[np.uint8]) -> None:
 def _for_any_layout() -> Callable[..., None]:
     """Numba would compile anew for read-only pictures, and for views."""
     picture = types.Array(types.uint8, 3, "A")
-    compiled: Any = _resize
-    compiled.compile((picture.copy(readonly=True), picture))
-    compiled.disable_compile()
-    return _resize
+    compiled: Callable[..., None] = cast(Any, _resize).compile(
+        (picture.copy(readonly=True), picture)
+    )
+    return compiled
 
 
 @kernel

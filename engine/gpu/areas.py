@@ -12,7 +12,7 @@ import numpy as np
 from facesieve.engine.frame import Pixels
 
 LEAST_BYTES = 1 << 16
-MOST_IDLE_BYTES = 128 << 20  # areas are pinned, so a few giants must not hold memory for good
+MOST_IDLE_BYTES = 192 << 20  # areas are pinned, so a few giants must not hold memory for good
 
 
 class Areas:

@@ -18,8 +18,8 @@ from facesieve.engine.gpu.links import Link, RemoteLink
 from facesieve.export.errors import RunError
 
 # A group begins once it has this many searches or bytes, or this long after the last one did.
-GROUP, GROUP_BYTES, GROUP_S = 16, 48 << 20, 0.05
-MOST_SEARCHES, MOST_BYTES = 2 * GROUP + 8, 128 << 20  # with more unfinished, `start` waits
+GROUP, GROUP_BYTES, GROUP_S = 32, 32 << 20, 0.1
+MOST_SEARCHES, MOST_BYTES = 2 * GROUP + 8, 96 << 20  # with more unfinished, `start` waits
 _DONE = object()
 
 

@@ -93,14 +93,13 @@ class Detecting:
             file.problem = problem(error)
         finally:
             reading.close()
-        if last:
-            self.finish()
         self._release(file)
 
-    def finish(self) -> None:
-        """Wait for the frames that are in lanes."""
+    def finish(self) -> bool:
+        """Whether there are lanes. Their frames move only here and in `decode`."""
         if self._lanes:
             self._timed(self._lanes.finish)
+        return self._lanes is not None
 
     def consume(self) -> None:
         """The consumer, for another thread."""

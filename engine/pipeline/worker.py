@@ -33,6 +33,7 @@ _BEAT_S = 0.15
 _QUIET_S = 0.45  # the coordinator hears of progress at least about this often
 _HAND_BACK_S = 0.5  # waiting tasks go back once the main thread has been this long on one file
 _GROUP_BYTES, _GROUP_S = 32 << 20, 0.05  # opened before the coordinator is told
+_SETTLE_S = 0.1  # opening that runs this far over pauses for the pictures that are with a GPU
 _IDLE_S = 60  # then open containers are closed
 _LOAD_S = 3600  # building a GPU engine can take many minutes
 
@@ -41,7 +42,8 @@ class Worker:
     def __init__(self, orders: IO[bytes], replies: IO[bytes]) -> None:
         self._orders, self._replies = orders, replies
         self._setup = msgspec.msgpack.decode(messages.receive(orders) or b"", type=Setup)
-        self._opener = Opener(os.fsdecode(self._setup.spill_folder) or None, self._progress)
+        self._opener = Opener(os.fsdecode(self._setup.spill_folder) or None, self._read_on)
+        self._main_thread = threading.get_ident()
         self._sending = threading.Lock()
         self._unopened: deque[tuple[int, Task]] = deque()
         self._undecoded: deque[tuple[int, Reading]] = deque()
@@ -50,7 +52,7 @@ class Worker:
         self._verdicts: SimpleQueue[Verdict] = SimpleQueue()
         self._detecting: Detecting | None = None
         self._moved, self._last_sent = False, 0.0
-        self._file_began, self._loading_until = math.inf, 0.0
+        self._file_began, self._loading_until, self._settle_at = math.inf, 0.0, math.inf
 
     def run(self) -> NoReturn:
         self._send(messages.Ready(True))
@@ -65,6 +67,7 @@ class Worker:
             while self._unopened:
                 self._open_group()
                 self._decode_group()
+            self._settle()
 
     def fail(self, error: BaseException) -> NoReturn:
         """Stop the run: this is no file's fault."""
@@ -76,6 +79,7 @@ class Worker:
     def _open_group(self) -> None:
         outcomes, media = [], {}
         held, deadline = 0, time.monotonic() + _GROUP_S
+        self._settle_at = deadline + _SETTLE_S
         while held < _GROUP_BYTES and (item := _pop(self._unopened)):
             self._file_began, self._moved = time.monotonic(), True
             reading = Reading(item[1], self._opener)
@@ -87,6 +91,7 @@ class Worker:
                 held += sum(len(e.task.content or b"") for e in page.entries if e.task)
             if self._file_began > deadline or item[1].action == Action.LIST:
                 break
+        self._settle_at = math.inf
         self._send(messages.Opened(outcomes))
         if not media:
             return
@@ -107,9 +112,11 @@ class Worker:
         while self._detecting and (item := _pop(self._undecoded)):
             self._file_began, self._moved = time.monotonic(), True
             self._detecting.decode(*item, last=not self._undecoded)
-        # If the last file was handed back, those before it may still be waiting for a GPU.
-        if self._detecting:
-            self._detecting.finish()
+
+    def _settle(self) -> None:
+        """Answer for the pictures that are with a GPU."""
+        if self._detecting and self._detecting.finish() and self._findings:
+            self._flush()
 
     def _load(self) -> Detecting:
         self._send(messages.Ready(False))
@@ -170,6 +177,12 @@ class Worker:
 
     def _flush(self) -> None:
         self._send(messages.Found(list(iter(lambda: _pop(self._findings), None))))
+
+    def _read_on(self) -> None:
+        self._moved = True
+        if time.monotonic() > self._settle_at and threading.get_ident() == self._main_thread:
+            self._settle_at = math.inf
+            self._settle()
 
     def _progress(self) -> None:
         self._moved = True
