@@ -20,7 +20,7 @@ def resize_into(source: Pixels, target: Pixels, smooth: bool = True) -> None:
         target[...] = source
     elif smooth and width > source.shape[1]:
         cv2.resize(source, (width, height), target, interpolation=cv2.INTER_CUBIC)
-    elif suits(source) and suits(target):
+    elif suits(source, target):
         bilinear(source, target)
     else:
         cv2.resize(source, (width, height), target, interpolation=cv2.INTER_LINEAR)

@@ -14,9 +14,10 @@ from facesieve.kernels.pixel_runs import RUN, USABLE, WINDOW, copy, mix_along, m
 _LEAST_WIDTH = 22  # holds a run on any CPU
 
 
-def suits(picture: NDArray[np.uint8]) -> bool:
+def suits(source: NDArray[np.uint8], target: NDArray[np.uint8]) -> bool:
     """Rows may lie apart, but each must be contiguous."""
-    return USABLE and picture.strides[1:] == (3, 1) and picture.shape[1] >= _LEAST_WIDTH
+    packed = source.strides[1:] == target.strides[1:] == (3, 1)
+    return USABLE and packed and source.shape[1] >= _LEAST_WIDTH and len(source) * target.size > 0
 
 
 def bilinear(source: NDArray[np.uint8], target: NDArray[np.uint8]) -> None:

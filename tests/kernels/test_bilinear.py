@@ -1,3 +1,8 @@
+import hashlib
+import os
+import subprocess
+import sys
+
 import cv2
 import numpy as np
 import pytest
@@ -6,6 +11,7 @@ from hypothesis import strategies as st
 
 from facesieve.engine.resize import resize_into
 from facesieve.kernels.bilinear import suits
+from facesieve.kernels.pixel_runs import USABLE
 
 sides = st.integers(1, 90)
 
@@ -33,7 +39,26 @@ def test_it_is_within_two_levels_of_opencv_and_keeps_to_its_target(rows, columns
 )
 def test_a_view_gives_its_copys_result(view, expected, portrait):
     source, results = portrait[view], np.empty((2, 40, 30, 3), np.uint8)
-    assert suits(source) == expected
+    assert suits(source, results[0]) == (expected and USABLE)
     resize_into(source, results[0], smooth=False)
     resize_into(source.copy(), results[1], smooth=False)
     assert np.abs(np.diff(results.astype(int), axis=0)).max() <= 2
+
+
+def digest():
+    source, found = np.random.default_rng(0).integers(0, 256, (90, 300, 3), np.uint8), hashlib.md5()
+    for width in range(1, 400, 3):
+        resize_into(source, target := np.empty((40, width, 3), np.uint8), smooth=False)
+        found.update(target)
+    return found.hexdigest()
+
+
+@pytest.mark.skipif(not USABLE, reason="needs AVX2")
+def test_a_cpu_with_only_avx2_gives_the_same_bytes(tmp_path):
+    script = f"import runpy; print(runpy.run_path({__file__!r})['digest']())"
+    older = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2"}
+    environment = os.environ | older | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], env=environment, text=True).strip()
+        == digest()
+    )
