@@ -7,23 +7,18 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, suppress
-from functools import partial
+from contextlib import suppress
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Listener, answer_challenge, deliver_challenge
 from pathlib import Path
-from queue import SimpleQueue
-from typing import Any, NoReturn, Protocol
+from typing import Any, NoReturn
 
 import msgspec
-import numpy as np
 
-from facesieve.engine.frame import Pixels
-from facesieve.engine.gpu import shared
 from facesieve.engine.gpu.device import Device
 from facesieve.engine.gpu.driver import Gpu
 from facesieve.engine.gpu.hosting import Started, Task
-from facesieve.engine.gpu.jobs import Job, Reply, Request
+from facesieve.engine.gpu.serving import Served, Serving
 from facesieve.engine.pipeline import messages
 from facesieve.engine.pipeline.worker import take_pipes
 from facesieve.export.errors import FacesieveError
@@ -31,16 +26,6 @@ from facesieve.export.errors import FacesieveError
 log = logging.getLogger("facesieve")
 
 HUNG_S = 120  # a GPU that takes this long over one batch is given up
-
-
-class Served(Protocol):
-    def submit(self, jobs: list[Job]) -> None: ...
-
-    def pinned(self, memory: Pixels) -> AbstractContextManager[bool]: ...
-
-    def longest_wait(self) -> float: ...
-
-    def close(self) -> None: ...
 
 
 def main(open_device: Callable[[Gpu, list[Path]], Served] = Device) -> NoReturn:
@@ -71,49 +56,15 @@ def _accept(listener: Listener, key: bytes, device: Served) -> None:
 
 
 def _serve(connection: Any, key: bytes, device: Served) -> None:
-    """Until this link's worker goes."""
-    decode = msgspec.msgpack.Decoder(list[tuple[int, Request]] | shared.Area).decode
-    areas: dict[int, tuple[Pixels, bool]] = {}  # each one's bytes, and whether they are pinned
-    pins: dict[int, ExitStack] = {}
-    with connection, suppress(OSError, EOFError, AuthenticationError):
+    try:
         deliver_challenge(connection, key)
         answer_challenge(connection, key)
-        while True:
-            message = decode(connection.recv_bytes())
-            if isinstance(message, list):
-                connection.send_bytes(msgspec.msgpack.encode(_replies(device, message, areas)))
-            elif message.size:
-                memory = np.frombuffer(shared.receive(connection, message.size), np.uint8)
-                pin = pins[message.number] = ExitStack()
-                areas[message.number] = memory, pin.enter_context(device.pinned(memory))
-                del memory
-            else:
-                pins.pop(message.number).close()
-                del areas[message.number]
-    for pin in pins.values():
-        pin.close()
-
-
-def _replies(
-    device: Served, requests: list[tuple[int, Request]], areas: dict[int, tuple[Pixels, bool]]
-) -> list[Reply]:
-    """This thread wakes once, when all are in."""
-    replies: dict[int, Reply] = {}
-    complete: SimpleQueue[None] = SimpleQueue()
-
-    def answer(index: int, reply: Reply) -> None:
-        replies[index] = reply
-        if len(replies) == len(requests):
-            complete.put(None)
-
-    jobs = []
-    for index, (number, request) in enumerate(requests):
-        memory, pinned = areas[number]
-        pixels: Pixels = np.ndarray(request.shape, np.uint8, memory)
-        jobs.append(Job(request, pixels, partial(answer, index), pinned))
-    device.submit(jobs)
-    complete.get()
-    return [replies[index] for index in range(len(requests))]
+    except (OSError, EOFError, AuthenticationError):
+        connection.close()
+        return
+    serving = Serving(connection, device)
+    _start(serving.write)
+    serving.read()
 
 
 def _watch(device: Served) -> None:

@@ -6,6 +6,7 @@ decoding a picture drives Python out of the CPU's cache.
 """
 
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from greenlet import getcurrent, greenlet
 
 from facesieve.engine.backend import Lanes
 from facesieve.engine.frame import Pixels
+from facesieve.engine.gpu.areas import Place
 from facesieve.engine.gpu.jobs import Reply, Request
 from facesieve.engine.gpu.links import Link, RemoteLink
 from facesieve.export.errors import RunError
@@ -39,7 +41,7 @@ class _Lane(greenlet):
 
 class _Call(NamedTuple):
     lane: _Lane
-    area: int
+    place: Place
     request: Request
 
 
@@ -51,7 +53,7 @@ class LaneLink(Link, Lanes):
         self._idle: list[_Lane] = []
         self._group: list[tuple[Callable[[], None], int]] = []
         self._unsent: list[_Call] = []
-        self._sent: list[_Call] = []
+        self._sent: deque[list[_Call]] = deque()  # by message
         self._group_bytes, self._group_ends, self._bytes = 0, 0.0, 0
         self._failure: Reply | None = None
 
@@ -63,13 +65,18 @@ class LaneLink(Link, Lanes):
             or self._group_bytes >= GROUP_BYTES
             or time.monotonic() >= self._group_ends
         ):
-            self._exchange()
-            while len(self._sent) > MOST_SEARCHES or self._bytes > MOST_BYTES:
-                self._exchange()
+            for _ in range(len(self._sent)):
+                self._receive()
+            self._send_with_group()
+            while sum(map(len, self._sent)) > MOST_SEARCHES or self._bytes > MOST_BYTES:
+                self._receive()
+                self._send()
 
     def finish(self) -> None:
-        while self._group or self._sent:
-            self._exchange()
+        self._send_with_group()
+        while self._sent:
+            self._receive()
+            self._send()
 
     def pixels(self, shape: tuple[int, ...]) -> Pixels:
         return self._link.pixels(shape)
@@ -78,38 +85,36 @@ class LaneLink(Link, Lanes):
         lane = getcurrent()
         if not isinstance(lane, _Lane):
             return self._link.ask(request, pixels)
-        area, pixels = self._link.placed(pixels)
-        self._unsent.append(_Call(lane, area, request))
+        place, pixels = self._link.placed(pixels)
+        self._unsent.append(_Call(lane, place, request))
         reply: Reply = lane.pause()
         return reply
 
     def close(self) -> None:
         self._link.close()
 
-    def _exchange(self) -> None:
-        """Go on with the searches that asked last time, begin the group, and send what all ask.
+    def _send(self) -> None:
+        """In several messages, so that the GPU has one while the replies to another are used."""
+        while self._unsent:
+            calls, self._unsent = self._unsent[:GROUP], self._unsent[GROUP:]
+            self._sent.append(calls)
+            self._tried(self._link.send, [(call.place, call.request) for call in calls])
 
-        A failure is raised in each search, and never here.
-        """
-        for call, reply in zip(self._sent, self._replies(), strict=True):
+    def _receive(self) -> None:
+        calls = self._sent.popleft()
+        replies = self._tried(self._link.receive) or [self._failure] * len(calls)
+        for call, reply in zip(calls, replies, strict=True):
             self._resume(call.lane, reply)
-        self._begin_group()
-        self._sent, self._unsent = self._unsent, []
-        if self._sent and not self._failure:
-            try:
-                self._link.send([(call.area, call.request) for call in self._sent])
-            except RunError as error:
-                self._failure = Reply(error=str(error))
 
-    def _replies(self) -> list[Reply]:
-        if self._sent and not self._failure:
-            try:
-                return self._link.receive()
-            except RunError as error:
-                self._failure = Reply(error=str(error))
-        return [self._failure or Reply()] * len(self._sent)
+    def _tried(self, call: Callable[..., Any], *args: object) -> Any:
+        """From the first failure on, each search is answered with it, and raises it itself."""
+        try:
+            return None if self._failure else call(*args)
+        except RunError as error:
+            self._failure = Reply(error=str(error))
+            return None
 
-    def _begin_group(self) -> None:
+    def _send_with_group(self) -> None:
         for work, size in self._group:
             if not self._idle:
                 self._resume(_Lane())
@@ -119,6 +124,7 @@ class LaneLink(Link, Lanes):
             self._resume(lane, work)
         self._group.clear()
         self._group_bytes, self._group_ends = 0, time.monotonic() + GROUP_S
+        self._send()
 
     def _resume(self, lane: _Lane, *given: object) -> None:
         if lane.switch(*given) is _DONE:

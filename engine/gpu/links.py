@@ -5,6 +5,7 @@ import itertools
 import os
 import threading
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from mmap import mmap
@@ -19,7 +20,7 @@ import numpy as np
 
 from facesieve.engine.frame import Pixels
 from facesieve.engine.gpu import shared
-from facesieve.engine.gpu.areas import Areas
+from facesieve.engine.gpu.areas import Areas, Place
 from facesieve.engine.gpu.driver import usable_gpus
 from facesieve.engine.gpu.hosting import Address
 from facesieve.engine.gpu.jobs import Job, Reply, Request
@@ -44,7 +45,7 @@ class Link(ABC):
 
 
 class RemoteLink(Link):
-    """To every consumer. A message is an `Area`, or requests with the numbers of their areas."""
+    """To every consumer. A message is an `Area`, or requests with their pixels' places."""
 
     def __init__(self, address: str) -> None:
         known = msgspec.json.decode(address, type=Address)
@@ -54,9 +55,9 @@ class RemoteLink(Link):
             ]
         self._turns = itertools.count(os.getpid())  # the GPUs take turns
         self._areas = Areas(self._share, self._forget)
-        self._lock = threading.RLock()
+        self._lock = threading.Lock()
         self._decode = msgspec.msgpack.Decoder(list[Reply]).decode
-        self._awaited: Any = None
+        self._awaited: deque[Any] = deque()
 
     def pixels(self, shape: tuple[int, ...]) -> Pixels:
         """A decoder must not be blamed for a consumer's end, so that is left for `ask` to tell."""
@@ -66,30 +67,31 @@ class RemoteLink(Link):
         except RunError:
             return super().pixels(shape)
 
-    def placed(self, pixels: Pixels) -> tuple[int, Pixels]:
-        """The number of an area that holds these pixels, for as long as the array is kept."""
-        if (number := self._areas.number_of(pixels)) is not None:
-            return number, pixels
+    def placed(self, pixels: Pixels) -> tuple[Place, Pixels]:
+        """Where the consumers find these pixels, for as long as the array given back is kept."""
+        if place := self._areas.place_of(pixels):
+            return place, pixels
         with self._lock:
             copy = self._areas.lend(pixels.shape)
         copy[...] = pixels
         return self.placed(copy)
 
     def ask(self, request: Request, pixels: Pixels) -> Reply:
-        number, pixels = self.placed(pixels)
+        place, pixels = self.placed(pixels)
         with self._lock:
-            self.send([(number, request)])
+            self.send([(place, request)])
             return self.receive()[0]
 
-    def send(self, requests: list[tuple[int, Request]]) -> None:
-        """`receive` their replies before sending more."""
-        self._awaited = self._connections[next(self._turns) % len(self._connections)]
+    def send(self, requests: list[tuple[Place, Request]]) -> None:
+        connection = self._connections[next(self._turns) % len(self._connections)]
         with _consumer_errors():
-            self._awaited.send_bytes(msgspec.msgpack.encode(requests))
+            connection.send_bytes(msgspec.msgpack.encode(requests))
+        self._awaited.append(connection)
 
     def receive(self) -> list[Reply]:
+        """The replies to the oldest message."""
         with _consumer_errors():
-            return self._decode(self._awaited.recv_bytes())
+            return self._decode(self._awaited.popleft().recv_bytes())
 
     def close(self) -> None:
         for connection in self._connections:

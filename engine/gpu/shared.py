@@ -23,20 +23,21 @@ class Area(msgspec.Struct):
 
 def share(connections: list[Any], area: Area) -> mmap.mmap:
     """Make an area and announce it, for each other end to `receive`."""
-    for connection in connections:
-        connection.send_bytes(msgspec.msgpack.encode(area))
+    announcement = msgspec.msgpack.encode(area)
     if sys.platform == "win32":
         name = f"facesieve-{secrets.token_hex(16)}"
         memory = mmap.mmap(-1, area.size, tagname=name)
         for connection in connections:
+            connection.send_bytes(announcement)
             connection.send_bytes(name.encode())
-        return memory
     else:
         with open(os.memfd_create("facesieve"), "r+b", buffering=0) as file:
             file.truncate(area.size)
+            memory = mmap.mmap(file.fileno(), area.size)
             for connection in connections:
+                connection.send_bytes(announcement)
                 reduction.send_handle(connection, file.fileno(), 0)
-            return mmap.mmap(file.fileno(), area.size)
+    return memory
 
 
 def receive(connection: Any, size: int) -> mmap.mmap:

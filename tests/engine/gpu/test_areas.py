@@ -18,28 +18,33 @@ def pool(shared):
     return areas.Areas(lambda n, size: shared.setdefault(n, mmap.mmap(-1, size)), shared.pop)
 
 
-def test_an_area_is_lent_again_only_once_its_last_view_is_gone(pool, shared):
+def test_a_slot_is_lent_again_only_once_its_last_view_is_gone(pool, shared):
     corner = pool.lend(SHAPE)[:5][:, :5]
     corner[...] = 1
-    for _ in range(9):
+    for _ in range(99):
         pool.lend(SHAPE)[...] = 2
     assert (corner == 1).all()
-    assert len(shared) == 2
     del corner
-    assert {pool.number_of(each) for each in [pool.lend(SHAPE), pool.lend(SHAPE)]} == {0, 1}
+    held = [pool.lend(SHAPE) for _ in range(areas.MOST_SLOTS)]
+    assert len(set(map(pool.place_of, held))) == len(held)
+    assert len(shared) == 1
 
 
-def test_only_a_whole_lent_array_is_read_in_place(pool):
+def test_only_a_whole_lent_array_is_read_in_place(pool, shared):
     pixels = pool.lend(SHAPE)
-    assert pool.number_of(pixels) == pool.number_of(pixels[None]) == 0
+    pixels[0, 0] = 7, 8, 9
+    number, offset = pool.place_of(pixels[None])
+    assert shared[number][offset : offset + 3] == bytes([7, 8, 9])
     for other in (pixels[1:], pixels[::-1], pixels.transpose(1, 0, 2), np.copy(pixels)):
-        assert pool.number_of(other) is None
+        assert pool.place_of(other) is None
 
 
-def test_idle_memory_is_bounded(pool, shared, monkeypatch):
-    monkeypatch.setattr(areas, "MOST_IDLE_BYTES", 1 << 19)
-    held = [pool.lend(SHAPE) for _ in range(9)] + [pool.lend((999, 999, 3))]
-    assert all(len(area) % 4096 == 0 for area in shared.values())
+def test_giants_and_sizes_that_went_out_of_use_are_let_go(pool, shared, monkeypatch):
+    monkeypatch.setattr(areas, "LARGEST_KEPT", 1 << 21)
+    kept, *held = [pool.lend(SHAPE) for _ in range(50)] + [pool.lend((999, 999, 3))]
+    assert [len(area) % 4096 for area in shared.values()] == [0] * 5
     held.clear()
     pool.lend(SHAPE)
-    assert sum(map(len, shared.values())) == 1 << 19
+    assert list(shared) == [0, 1, 2, 3]
+    pool.lend((9, 9, 3))
+    assert list(shared) == [pool.place_of(kept)[0], 5]

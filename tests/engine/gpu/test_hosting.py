@@ -25,7 +25,7 @@ def consumers():
 
 def test_each_gpu_gets_a_consumer_that_serves_until_the_end(fake_gpu, portrait, monkeypatch):
     monkeypatch.setenv("FAKE_GPUS", "A:8.6,A:8.6")
-    monkeypatch.setattr(areas, "MOST_IDLE_BYTES", 1 << 17)  # so that areas are replaced
+    monkeypatch.setattr(areas, "LARGEST_KEPT", 1 << 17)  # so that areas are replaced
     small = portrait[::3, ::3]
     pictures = [small, small[:, ::-1], small[150:], np.hstack([small, small])] * 2
     expected = find_all(recipe_for("onnxruntime"), pictures)
@@ -54,7 +54,7 @@ def test_each_gpu_gets_a_consumer_that_serves_until_the_end(fake_gpu, portrait, 
 
 @pytest.mark.usefixtures("fake_gpu", "models")
 def test_lanes_find_what_the_cpu_finds_though_only_some_memory_can_be_pinned(monkeypatch):
-    monkeypatch.setenv("FAKE_PINNED_BYTES", str(1 << 19))
+    monkeypatch.setenv("FAKE_PINNED_BYTES", str(8 << 20))
     known = known_pictures()
     pictures = [known[name] for name in ("crowd", "no face", "sideways", "small")]
     expected = find_all(recipe_for("onnxruntime", "yunet"), pictures)

@@ -8,21 +8,23 @@ from facesieve.export.errors import RunError
 
 
 class Echo:
-    """A link that answers each request with its own text, until `lasts` messages have gone."""
+    """A link that answers each request with its own text, or has stopped."""
 
-    def __init__(self, lasts=999):
-        self.lasts, self.messages = lasts, []
+    def __init__(self, stopped=False):
+        self.stopped, self.messages, self.ahead = stopped, [], []
 
     def placed(self, pixels):
-        return 0, pixels
+        return (0, 0), pixels
 
     def send(self, requests):
         self.messages.append([request for _, request in requests])
 
     def receive(self):
-        if len(self.messages) > self.lasts:
+        if self.stopped:
             raise RunError("it has stopped")
-        return [Reply(error=request) for request in self.messages[-1]]
+        oldest, *others = self.messages[len(self.ahead) :]
+        self.ahead.append(len(others))
+        return [Reply(error=request) for request in oldest]
 
 
 class Searches:
@@ -48,7 +50,7 @@ def test_each_search_gets_its_own_answers_from_few_messages():
         searches.start(asks=number % 4)
     searches.link.finish()
     assert searches.answers == {n: [f"{n}.{k}" for k in range(n % 4)] for n in range(100)}
-    assert len(echo.messages) <= 100 / lanes.GROUP + 4
+    assert len(echo.messages) <= 15  # for 150 requests
 
 
 def test_a_lone_picture_and_a_slow_one_go_at_once(monkeypatch):
@@ -69,8 +71,15 @@ def test_unfinished_searches_are_bounded(size, most):
         assert searches.started - len(searches.answers) <= most
 
 
+def test_long_searches_leave_the_gpu_a_message_while_they_go_on():
+    searches = Searches(echo := Echo())
+    for _ in range(400):
+        searches.start(asks=12)
+    assert echo.ahead.count(0) < len(echo.ahead) / 5
+
+
 def test_a_consumers_end_reaches_every_search():
-    searches = Searches(Echo(lasts=0))
+    searches = Searches(Echo(stopped=True))
     for _ in range(40):
         searches.start(asks=2)
     searches.link.finish()
