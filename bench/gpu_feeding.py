@@ -110,6 +110,8 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=15)
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     args = parser.parse_args()
+    if args.repeats < 2:
+        parser.error("quartiles take at least two repeats")
     if not (files := sorted(map(str, args.source.rglob("*.jpg")))):
         raise SystemExit(f"{args.source} holds no .jpg files")
     rows = measure(files, args.detector, args.workers, args.repeats)

@@ -30,16 +30,22 @@ import sys, time
 import numpy as np
 from PIL import Image
 from facesieve import Scanner
-from facesieve.engine.native.network import NativeNetwork
+from facesieve.engine.backends.native import Native
 
-def timed(*args, run=NativeNetwork.run, **keywords):
-    global inferring
-    began = time.thread_time()
-    outputs = run(*args, **keywords)
-    inferring += time.thread_time() - began
-    return outputs
+def load(self, graph, real=Native.load):
+    network = real(self, graph)
 
-NativeNetwork.run = timed
+    def timed(*args, run=network.run, **keywords):
+        global inferring
+        began = time.thread_time()
+        outputs = run(*args, **keywords)
+        inferring += time.thread_time() - began
+        return outputs
+
+    network.run = timed
+    return network
+
+Native.load = load
 photo = Image.open(sys.argv[1]).convert("RGB")
 photo.thumbnail((640, 640))
 pixels, overheads = np.asarray(photo), []

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -11,7 +10,6 @@ from facesieve.engine.backend import Backend, Network
 from facesieve.engine.gpu.driver import usable_gpus
 from facesieve.engine.gpu.resizer import kernel_file
 from facesieve.engine.gpu.runtime import flavour
-from facesieve.export.errors import ConfigError
 
 if TYPE_CHECKING:
     from facesieve.engine.frame import NewPixels
@@ -30,10 +28,7 @@ class TensorRt(Backend):
 
     def device(self) -> str:
         kernel_file()
-        gpus = usable_gpus()
-        if not find_spec("greenlet"):
-            raise ConfigError("greenlet is not installed; install facesieve's `gpu` extra")
-        return " + ".join(gpu.name for gpu in gpus)
+        return " + ".join(gpu.name for gpu in usable_gpus())
 
     @contextmanager
     def hosting(self, graphs: list[Path], workers: int) -> Iterator[str | None]:

@@ -73,6 +73,7 @@ def anchors(**changes):
         ({}, {"outputs": {"scores": ["conf"], "boxes": [1]}}, "no output 'conf'; it has scores"),
         ({}, {"weights": []}, "needs `weights`"),
         ({}, {"importer": None}, "needs an importer"),
+        ({}, {"options": {"min_size": "small"}}, "`options.min_size` must be a number"),
         ({}, {"decoder": "decoded"}, "needs `outputs.rows`, and no `anchors`"),
     ],
 )

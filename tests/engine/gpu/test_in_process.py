@@ -1,6 +1,5 @@
 """The whole back end in one process, on doubles of TensorRT and pycuda."""
 
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -121,12 +120,6 @@ def test_zeros_after_the_check_are_an_error_too(small, monkeypatch):
 def test_an_unusable_gpu_is_refused_before_any_work(name, value, message, monkeypatch):
     monkeypatch.setenv(name, value)
     with pytest.raises(ConfigError, match=message):
-        recipe_for()
-
-
-def test_a_missing_greenlet_is_refused_before_any_work(monkeypatch):
-    monkeypatch.setitem(sys.modules, "greenlet", None)
-    with pytest.raises(ConfigError, match="greenlet is not installed"):
         recipe_for()
 
 
