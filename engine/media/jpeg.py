@@ -100,12 +100,18 @@ def _salvage(
         return rare, None if is_whole else "it is truncated"
     harmless = any(text in complaint for text in _HARMLESS)
     size = -(-layout.width // factor) * -(-layout.height // factor) * 4
+    # To give RGB for four inks, simplejpeg decodes into memory of its own, which is not blank.
+    space = "CMYK" if len(layout.sampling) == 4 else "RGB"
     for end in (len(data), sound_end) if len(data) > layout.first_scan + _SCAN_HEADER else ():
         # A fatal error after a warning is not reported, so start from a blank that can be seen.
         blank = np.zeros(size, np.uint8)
         with suppress(ValueError):
             mended = header + data[layout.first_scan : end] + markers.END
-            pixels = _decode(mended, layout, factor, strict=False, buffer=blank)
+            pixels = _decode(mended, layout, factor, strict=False, buffer=blank, colorspace=space)
+            if space == "CMYK":  # as JPEG stores them, the inks are inverted
+                pixels = (pixels[..., :3] * pixels[..., 3:].astype(np.uint16) // 255).astype(
+                    np.uint8
+                )
             if harmless and is_whole:
                 return pixels, None
             if pixels.min() < pixels.max():

@@ -1,9 +1,11 @@
+import io
 import struct
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from facesieve.engine import medium
 from facesieve.engine.media import jpeg_markers
@@ -52,6 +54,21 @@ def test_stray_bytes_in_the_picture(portrait, stray, progressive):
     (frame,), error = decode(content[:at] + stray + content[at:])
     assert error
     assert difference(frame.pixels[:200], portrait[:200]) < 6
+
+
+def test_a_damaged_cmyk_photo_shows_nothing_of_the_one_before(portrait):
+    def saved(pixels):
+        Image.fromarray(pixels).convert("CMYK").save(file := io.BytesIO(), "JPEG", progressive=True)
+        return file.getvalue()
+
+    small = portrait[::5, ::5]
+    content, earlier = saved(small), saved(small[::-1])
+    frames = []
+    for at in range(len(content) // 2, len(content), 97):
+        decode(earlier)
+        frames += decode(content[:at] + b"\xff\x23ab" + content[at:])[0]
+    assert len(frames) > 20
+    assert max(difference(frame.pixels, small) for frame in frames) < 12
 
 
 def test_a_carved_photo_with_trailing_bytes_is_whole(photo):
