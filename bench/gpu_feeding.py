@@ -10,9 +10,11 @@ untimed first round. Each round is paired with one in which the same workers onl
 import argparse
 import json
 import subprocess
+import time
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median, quantiles
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import msgspec
@@ -48,7 +50,9 @@ class Spent(NamedTuple):
 def measure(files: list[str], detector: str, count: int, repeats: int) -> list[dict[str, object]]:
     recipe = prepare(Settings(detector=detector, backend="onnxruntime"))
     graph = prepare_graphs(recipe.card, open_backend("tensorrt"), "fp32")[0]["net"]
+    files = files * count
     with ExitStack() as stack:
+        tally = str(Path(stack.enter_context(TemporaryDirectory()), "tally"))
         address = stack.enter_context(hosted([Gpu("idle", 0)], [], "facesieve.bench.gpu_idle"))
         workers = [stack.enter_context(start("facesieve.bench.gpu_feeder")) for _ in range(count)]
         for worker in workers:
@@ -59,13 +63,15 @@ def measure(files: list[str], detector: str, count: int, repeats: int) -> list[d
         for turn in range(1 + repeats):  # the first warms up, and records the answers
             for mode, (single_pass, device_resizes) in MODES.items():
                 settings = replace(recipe.settings, backend="tensorrt", single_pass=single_pass)
-                order = Round(replace(recipe, settings=settings), files, True, device_resizes)
+                order = Round(
+                    replace(recipe, settings=settings), files, tally, True, device_resizes
+                )
                 spent = {  # the two take turns to go first
                     feeds: _timed(workers, replace(order, feeds=feeds))
                     for feeds in ((True, False) if turn % 2 else (False, True))
                 }
                 pairs[mode] += [(spent[True], spent[False])] if turn else []
-    return [{"mode": mode} | _summary(each, len(files) * count) for mode, each in pairs.items()]
+    return [{"mode": mode} | _summary(each, len(files)) for mode, each in pairs.items()]
 
 
 def _summary(pairs: list[tuple[Spent, Spent]], images: int) -> dict[str, object]:
@@ -83,8 +89,9 @@ def _summary(pairs: list[tuple[Spent, Spent]], images: int) -> dict[str, object]
 
 
 def _timed(workers: list["subprocess.Popen[bytes]"], order: Round) -> Spent:
-    """Every worker goes through all the files. Their rates add up, as a scan levels its loads."""
-    cpu_before, done = _cpu_s(), []
+    """For the workers to get through the files between them."""
+    Path(order.tally).write_bytes(b"")
+    cpu_before, began, faces = _cpu_s(), time.perf_counter(), 0
     for worker in workers:
         assert worker.stdin
         messages.send(worker.stdin, order)
@@ -93,9 +100,8 @@ def _timed(workers: list["subprocess.Popen[bytes]"], order: Round) -> Spent:
         assert worker.stderr
         if not (body := messages.receive(worker.stdout)):
             raise RunError(worker.stderr.read().decode(errors="replace"))
-        done.append(msgspec.msgpack.decode(body, type=Done))
-    rate = sum(len(order.files) / each.seconds for each in done)
-    return Spent(rate, _cpu_s() - cpu_before, sum(each.faces for each in done))
+        faces += msgspec.msgpack.decode(body, type=Done).faces
+    return Spent(len(order.files) / (time.perf_counter() - began), _cpu_s() - cpu_before, faces)
 
 
 def _cpu_s() -> float:

@@ -58,7 +58,8 @@ class Finder:
         search = Search(self._detector, self.recipe.settings, frame.pixels, size)
         if not self._matcher:
             frame = Frame(search.pixels, *size, frame.index, frame.time_s)
-        return partial(self._finish, search, frame), frame.pixels.size
+        held = max(frame.pixels.size, search.shrunk.size)
+        return partial(self._finish, search, frame), held
 
     def _finish(self, search: Search, frame: Frame) -> list[Face]:
         with self._turn:

@@ -48,8 +48,7 @@ class Areas:
         self._returned: deque[_Loan] = deque()  # any thread may drop an array
 
     def lend(self, shape: tuple[int, ...]) -> Pixels:
-        while self._returned:
-            self._take_back(self._returned.popleft())
+        self.collect()
         size = _slot_size(math.prod(shape))
         if not self._free[size]:
             self._add(size)
@@ -68,6 +67,11 @@ class Areas:
         if loan and loan() is lent and pixels.size == lent.size and pixels.flags.c_contiguous:
             return loan.place
         return None
+
+    def collect(self) -> None:
+        """Take back the slots whose arrays are gone."""
+        while self._returned:
+            self._take_back(self._returned.popleft())
 
     def _take_back(self, loan: _Loan) -> None:
         if self._lent.get(loan.key) is loan:

@@ -82,6 +82,7 @@ class Batcher:
         while jobs := self._take(runner):
             for job, reply in zip(jobs, self._replies(runner, jobs), strict=True):
                 job.answer(reply)
+            del jobs, job  # their memory may be a giant's, or a lost worker's
 
     def _take(self, runner: Runner) -> list[Job]:
         with self._changed:

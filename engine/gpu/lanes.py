@@ -77,6 +77,7 @@ class LaneLink(Link, Lanes):
         while self._sent:
             self._receive()
             self._send()
+        self._link.tidy()
 
     def pixels(self, shape: tuple[int, ...]) -> Pixels:
         return self._link.pixels(shape)

@@ -7,7 +7,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from mmap import mmap
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client
@@ -79,8 +79,16 @@ class RemoteLink(Link):
     def ask(self, request: Request, pixels: Pixels) -> Reply:
         place, pixels = self.placed(pixels)
         with self._lock:
-            self.send([(place, request)])
-            return self.receive()[0]
+            try:
+                self.send([(place, request)])
+                return self.receive()[0]
+            except BaseException:  # after an interrupt, the reply must not pass for the next one's
+                self.close()
+                raise
+
+    def tidy(self) -> None:
+        with self._lock, suppress(RunError):
+            self._areas.collect()
 
     def send(self, requests: list[tuple[Place, Request]]) -> None:
         connection = self._connections[next(self._turns) % len(self._connections)]

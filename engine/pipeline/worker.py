@@ -109,6 +109,8 @@ class Worker:
     def _decode_group(self) -> None:
         if self._undecoded:
             self._detecting = self._detecting or self._load()
+        else:
+            self._settle()
         while self._detecting and (item := _pop(self._undecoded)):
             self._file_began, self._moved = time.monotonic(), True
             self._detecting.decode(*item, last=not self._undecoded)

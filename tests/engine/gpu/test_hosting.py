@@ -1,6 +1,7 @@
 """Workers and consumer processes, on doubles of TensorRT and pycuda."""
 
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import msgspec
 import numpy as np
@@ -14,6 +15,8 @@ from facesieve.engine.finder import Finder
 from facesieve.engine.gpu import areas, links
 from facesieve.engine.gpu.hosting import CONSUMER, Address
 from facesieve.engine.known_pictures import known_pictures
+from facesieve.engine.pipeline import messages
+from facesieve.engine.pipeline.process import start
 from facesieve.export.errors import ConfigError, RunError
 from support.fake_gpu import assert_same, find_all, find_in_lanes, recipe_for, rows_of
 
@@ -81,6 +84,44 @@ def test_a_scan_gives_the_cpus_records(portrait, tmp_path):
     records = scanned("tensorrt")
     assert records == scanned("onnxruntime")
     assert sum(len(faces) for _, _, faces in records) == 11
+
+
+@pytest.mark.usefixtures("fake_gpu")
+def test_a_picture_does_not_wait_behind_files_that_are_not_media(portrait_file):
+    """The notes are so many that the worker opens them in several groups."""
+    photo = messages.Task(b"photo", "", content=portrait_file.read_bytes())
+    note = messages.Task(b"note", "", content=b"a note " * 999)
+    with (
+        recipe_for(max_side=128).hosted(1) as recipe,
+        start("facesieve.engine.pipeline.worker") as worker,
+    ):
+        messages.send(worker.stdin, messages.Setup(msgspec.json.encode(recipe), 1.0, b""))
+        messages.send(worker.stdin, messages.Work(list(enumerate([photo, *[note] * 20_000]))))
+        worker.stdout.readline()
+        opened, reply = 0, None
+        while not (isinstance(reply, messages.Found) and reply.findings):
+            reply = msgspec.msgpack.decode(messages.receive(worker.stdout), type=messages.Reply)
+            if isinstance(reply, messages.Opened):
+                if not opened:
+                    messages.send(worker.stdin, messages.Verdict([0]))
+                opened += len(reply.outcomes)
+            assert not isinstance(reply, messages.Broken)
+        worker.kill()
+    assert len(reply.findings[0][1].faces) == 1
+    assert opened < 15_000
+
+
+@pytest.mark.usefixtures("fake_gpu")
+def test_an_interrupted_requests_reply_is_not_taken_for_the_next(portrait):
+    with recipe_for().hosted(1) as recipe:
+        finder = Finder(recipe)
+        with (
+            patch.object(links.RemoteLink, "receive", side_effect=KeyboardInterrupt),
+            pytest.raises(KeyboardInterrupt),
+        ):
+            rows_of(finder, portrait)
+        with pytest.raises(RunError, match="has stopped"):
+            rows_of(finder, portrait)
 
 
 def test_an_engine_that_fails_its_check_stops_the_start(fake_gpu, monkeypatch):

@@ -16,6 +16,9 @@ class Echo:
     def placed(self, pixels):
         return (0, 0), pixels
 
+    def tidy(self):
+        pass
+
     def send(self, requests):
         self.messages.append([request for _, request in requests])
 
