@@ -11,7 +11,7 @@ import numpy as np
 from facesieve.engine.detector import Detector
 from facesieve.engine.detectors.anchored import Anchored
 from facesieve.engine.frame import Pixels
-from facesieve.engine.resize import resize_into, resized, square_crop, turn_into
+from facesieve.engine.resize import corner, resize_into, resized, square_crop, turn_into
 from facesieve.kernels.boxes import SCORE, TURNS, Detections, clip, rescale, turn_back
 from facesieve.kernels.nms import overlaps
 
@@ -56,14 +56,10 @@ def drawn(
     """The canvas for `whole`, with the picture at its top left."""
     width, height = size[::-1] if turns % 2 else size
     canvas = detector.new_canvas(*_padded(detector, (width, height), usual_side))
-    if height < len(canvas):
-        canvas[height:].fill(0)
-    if width < canvas.shape[1]:
-        canvas[:height, width:].fill(0)
     if turns:
-        turn_into(resized(pixels, *size), turns, canvas[:height, :width])
+        turn_into(resized(pixels, *size), turns, corner(canvas, width, height))
     else:
-        resize_into(pixels, canvas[:height, :width], smooth=usual_side is not None)
+        resize_into(pixels, canvas, usual_side is not None, size)
     return canvas
 
 

@@ -17,21 +17,25 @@ _LEAST_WIDTH = 22  # holds a run on any CPU
 def suits(source: NDArray[np.uint8], target: NDArray[np.uint8]) -> bool:
     """Rows may lie apart, but each must be contiguous."""
     packed = source.strides[1:] == target.strides[1:] == (3, 1)
-    return USABLE and packed and source.shape[1] >= _LEAST_WIDTH and len(source) * target.size > 0
+    return USABLE and packed and source.shape[1] >= _LEAST_WIDTH and len(source) > 0
 
 
-def bilinear(source: NDArray[np.uint8], target: NDArray[np.uint8]) -> None:
-    """Within two levels of OpenCV's, for pictures that it `suits`."""
-    _for_any_layout()(source, target)
+def bilinear(source: NDArray[np.uint8], target: NDArray[np.uint8], width: int, height: int) -> None:
+    """Into the top left of the target, whose rest turns black. For pictures that it `suits`.
+
+    Within two levels of OpenCV's.
+    """
+    if not (0 < height <= len(target) and 0 < width <= target.shape[1]):
+        raise ValueError(f"{width}x{height} does not fit a target of {target.shape}")
+    _for_any_layout()(source, target, width, height)
 
 
 @cache
 def _for_any_layout() -> Callable[..., None]:
     """Numba would compile anew for read-only pictures, and for views."""
     picture = types.Array(types.uint8, 3, "A")
-    compiled: Callable[..., None] = cast(Any, _resize).compile(
-        (picture.copy(readonly=True), picture)
-    )
+    signature = (picture.copy(readonly=True), picture, types.int64, types.int64)
+    compiled: Callable[..., None] = cast(Any, _resize).compile(signature)
     return compiled
 
 
@@ -44,15 +48,16 @@ def neighbours(position: float, size: int) -> tuple[int, int, int]:
 
 
 @kernel
-def _resize(source: NDArray[np.uint8], target: NDArray[np.uint8]) -> None:
-    (rows, columns, _), (height, width, _) = source.shape, target.shape
+def _resize(source: NDArray[np.uint8], target: NDArray[np.uint8], width: int, height: int) -> None:
+    rows, columns, _ = source.shape
     start, step = np.int64(source.ctypes.data), source.strides[0]
     new_start, new_step = np.int64(target.ctypes.data), target.strides[0]
     group = min(WINDOW // 6, 1 + (WINDOW // 3 - 2) * width // columns)  # pixels from one window
     windows, places, weights = _groups(group, width, columns)
     length, stride = 3 * columns, 3 * columns // len(windows)
     # Their addresses are taken in the loop, since Numba frees an array after its last mention.
-    mixed, narrowed = np.empty(length + WINDOW, np.uint8), np.empty(3 * width + WINDOW, np.uint8)
+    mixed = np.empty(length + WINDOW, np.uint8)
+    narrowed = np.zeros(3 * target.shape[1] + WINDOW, np.uint8)
     for y in range(height):
         upper, lower, pair = _taps(y, height, rows)
         # Memory sets the pace, and the CPU does not foresee this order: each loop asks for a row.
@@ -69,7 +74,12 @@ def _resize(source: NDArray[np.uint8], target: NDArray[np.uint8]) -> None:
             taps = places.ctypes.data + entry, weights.ctypes.data + entry
             window = mixed.ctypes.data + windows[index]
             mix_along(window, taps[0], taps[1], narrowed.ctypes.data + at)
-        copy(narrowed.ctypes.data, new_start + y * new_step, 3 * width)
+        for at in range(3 * width, 3 * width + WINDOW // 2):  # the last group wrote past the row
+            narrowed[at] = 0
+        copy(narrowed.ctypes.data, new_start + y * new_step, 3 * target.shape[1])
+    narrowed[:] = 0
+    for y in range(height, len(target)):
+        copy(narrowed.ctypes.data, new_start + y * new_step, 3 * target.shape[1])
 
 
 @kernel

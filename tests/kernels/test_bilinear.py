@@ -28,6 +28,17 @@ def test_it_is_within_two_levels_of_opencv_and_keeps_to_its_target(rows, columns
     assert (canvas == 7).all()
 
 
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(sides, sides, sides, sides, st.booleans())
+def test_padding_is_black_and_leaves_the_picture_as_it_is(columns, width, right, below, smooth):
+    source = np.random.default_rng(0).integers(0, 256, (30, columns, 3), np.uint8)
+    found = np.full((20 + below // 9, width + right // 2, 3), 7, np.uint8)
+    expected = np.zeros_like(found)
+    resize_into(source, found, smooth, (width, 20))
+    resize_into(source, expected[:20, :width], smooth)
+    assert np.array_equal(found, expected)
+
+
 @pytest.mark.parametrize(
     ("view", "expected"),
     [
