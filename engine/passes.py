@@ -94,8 +94,7 @@ def pinwheel(detector: Detector, pixels: Pixels, short_side: int, threshold: flo
     w = round(side * width / (width + height))
     h = side - w
     canvas = detector.new_canvas(*detector.canvas_size(side, side))
-    hole = slice(min(w, h), max(w, h))
-    canvas[hole, hole] = canvas[side:] = canvas[:side, side:] = 0
+    canvas.fill(0)
     corners = ((0, 0), (0, h), (h, w), (w, 0))
     resize_into(pixels, canvas[:h, :w])
     for turns, (x, y) in enumerate(corners[1:], 1):
