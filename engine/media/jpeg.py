@@ -109,9 +109,8 @@ def _salvage(
             mended = header + data[layout.first_scan : end] + markers.END
             pixels = _decode(mended, layout, factor, strict=False, buffer=blank, colorspace=space)
             if space == "CMYK":  # as JPEG stores them, the inks are inverted
-                pixels = (pixels[..., :3] * pixels[..., 3:].astype(np.uint16) // 255).astype(
-                    np.uint8
-                )
+                mixed = pixels[..., :3] * pixels[..., 3:].astype(np.uint16)
+                pixels = (mixed // 255).astype(np.uint8)
             if harmless and is_whole:
                 return pixels, None
             if pixels.min() < pixels.max():
