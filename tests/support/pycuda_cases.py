@@ -9,10 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from facesieve import Scanner
 from facesieve.engine.finder import Finder
 from facesieve.engine.known_pictures import portrait
 from facesieve.export.errors import RunError
 from support.fake_gpu import assert_same, find_all, recipe_for, rows_of
+from support.media_files import encode
 
 # At this size the kernel resizes the first two, and the third is too large for it.
 SETTINGS = {"detector": "yunet", "max_side": 320, "single_pass": True}
@@ -40,6 +42,21 @@ def threads():
 def hosted():
     with recipe_for(**SETTINGS).hosted(1) as recipe:
         _matches_the_cpu(recipe)
+
+
+def scan():
+    """Here the kernel reads JPEG files from where they were decoded."""
+    files = [encode(pixels, "JPEG", quality=70 + n) for n, pixels in enumerate(PICTURES)]
+
+    def boxes(backend):
+        with Scanner(backend=backend, precision="fp32", workers=1, **SETTINGS) as scanner:
+            return [
+                np.sort([face.box for face in record.faces], 0) for record in scanner.scan(files)
+            ]
+
+    found = boxes("tensorrt")
+    assert [len(rows) for rows in found[:3]] == [1, 1, 4]
+    assert_same(found, boxes("onnxruntime"), tolerance=1)
 
 
 def out_of_memory():

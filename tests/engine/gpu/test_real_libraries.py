@@ -103,7 +103,9 @@ def on_stand_in(tmp_path_factory):
 
 
 @pytest.mark.usefixtures("models")
-@pytest.mark.parametrize("case", ["threads", "hosted", "out_of_memory", "lost", "never_closed"])
+@pytest.mark.parametrize(
+    "case", ["threads", "hosted", "scan", "out_of_memory", "lost", "never_closed"]
+)
 def test_real_pycuda(case, on_stand_in):
     done = on_stand_in(case)
     assert done.returncode == 0, done.stderr
