@@ -43,8 +43,8 @@ def _outputs(job: Job) -> dict[str, Floats]:
     request, flat = job.request, job.pixels.reshape(-1)
     key = request, flat[:: flat.size // _SAMPLES + 101].tobytes()
     if key not in _recorded:
-        canvas = np.zeros((1, *request.canvas[::-1], 3), np.uint8)
-        resize_into(job.pixels[0], canvas[0, : request.size[1], : request.size[0]])
+        canvas = np.empty((1, *request.canvas[::-1], 3), np.uint8)
+        resize_into(job.pixels[0], canvas[0], size=request.size)
         with _running:
             _recorded[key] = _network(request.graph).run(canvas)
     return _recorded[key]

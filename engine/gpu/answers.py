@@ -59,9 +59,10 @@ def _passing(
     """Their places and the rows, and whether no head overflows `top` or looks dead."""
     heads, most, columns = top.shape
     places, entries = np.empty(heads * most, np.int64), np.empty(heads * most, np.int64)
-    count, enough = 0, True
+    count = 0
     for head in range(heads):
-        enough &= top[head, most - 1, SCORE] < floor and bool(top[head, 0, ROW:].any())
+        if not (top[head, most - 1, SCORE] < floor and top[head, 0, ROW:].any()):
+            return places[:0], np.empty((0, 0), np.float32), False
         for rank in range(most):
             if not top[head, rank, SCORE] >= floor:
                 break
@@ -76,4 +77,4 @@ def _passing(
         head, rank = divmod(entries[index], most)
         for column in range(ROW, columns):
             rows[index, column - ROW] = top[head, rank, column]
-    return places[:count], rows, enough
+    return places[:count], rows, True

@@ -95,11 +95,10 @@ class Detecting:
             reading.close()
         self._release(file)
 
-    def finish(self) -> bool:
-        """Whether there are lanes. Their frames move only here and in `decode`."""
+    def finish(self) -> None:
+        """Wait for the frames in lanes, which move only here and in `decode`."""
         if self._lanes:
             self._timed(self._lanes.finish)
-        return self._lanes is not None
 
     def consume(self) -> None:
         """The consumer, for another thread."""

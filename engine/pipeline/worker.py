@@ -116,8 +116,10 @@ class Worker:
             self._detecting.decode(*item, last=not self._undecoded)
 
     def _settle(self) -> None:
-        """Answer for the pictures that are with a GPU."""
-        if self._detecting and self._detecting.finish() and self._findings:
+        """Wait for the pictures that are with a GPU, and send what has been found."""
+        if self._detecting:
+            self._detecting.finish()
+        if self._findings:
             self._flush()
 
     def _load(self) -> Detecting:
@@ -181,7 +183,7 @@ class Worker:
         self._send(messages.Found(list(iter(lambda: _pop(self._findings), None))))
 
     def _read_on(self) -> None:
-        self._moved = True
+        self._progress()
         if time.monotonic() > self._settle_at and threading.get_ident() == self._main_thread:
             self._settle_at = math.inf
             self._settle()
