@@ -5,15 +5,8 @@ from collections.abc import Iterator
 from typing import Self
 
 from facesieve.engine.pipeline.messages import Finding
-from facesieve.engine.problems import EvidenceError, MissingExtra, Refused
+from facesieve.engine.problems import Changed, EvidenceError, Refused, Transient  # noqa: F401
 from facesieve.engine.record import Status, readable
-
-
-class Changed(EvidenceError):
-    """The file was written to during the scan. A resumed case tries it again."""
-
-    def __init__(self) -> None:
-        super().__init__("the file changed while it was being scanned")
 
 
 class Surviving:
@@ -40,7 +33,7 @@ def may_pass(error: BaseException) -> bool:
     """Whether the machine, rather than the content, may be at fault."""
     if isinstance(error, OSError):
         return error.errno not in (None, errno.EINVAL)
-    if isinstance(error, MissingExtra | Changed | MemoryError | ImportError):
+    if isinstance(error, Transient | MemoryError | ImportError):
         return True
     return error.__cause__ is not None and may_pass(error.__cause__)
 

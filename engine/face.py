@@ -13,4 +13,5 @@ class Face(msgspec.Struct, gc=False):
     time_s: float | None = None
     rotation: int = 0  # turning the picture this many degrees anticlockwise sets the face upright
     match: float | None = None  # the best cosine with a reference photo, when there are any
+    track: int = 0  # the video track, from 0
     embedding: list[float] | msgspec.UnsetType = msgspec.UNSET  # stored only on request

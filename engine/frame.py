@@ -23,3 +23,4 @@ class Frame:
     height: int
     index: int = 0
     time_s: float | None = None
+    track: int = 0

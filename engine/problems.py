@@ -11,9 +11,28 @@ class Refused(EvidenceError):
     """The file is past a limit, encrypted, or a container that we cannot open: `refused`."""
 
 
-class MissingExtra(Refused):
-    """An optional package would open the file. A resumed case tries it again."""
-
-
 class NotMedia(EvidenceError):
     """The file looked like media and holds no picture, as an MP4 of sound does: `not_media`."""
+
+
+class Transient(EvidenceError):
+    """The cause is not in the file's content, so a resumed case tries the file again."""
+
+
+class MissingExtra(Refused, Transient):
+    """An optional package would open the file."""
+
+
+class MissingPart(Transient):
+    """The bytes lie past the end of a disk image, perhaps in a segment that is yet to come."""
+
+
+class Changed(Transient):
+    """The file was written to during the scan."""
+
+    def __init__(self) -> None:
+        super().__init__("the file changed while it was being scanned")
+
+
+class ReadError(Transient):
+    """The system could not give bytes that exist. Nothing may be concluded about them."""
