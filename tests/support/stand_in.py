@@ -1,6 +1,6 @@
 """Native stand-ins for NVIDIA's libraries, compiled by the tests that need them.
 
-Run as a script, it builds and installs pycuda on a machine with a CUDA toolkit and no driver.
+Run as a module, it builds and installs pycuda on a machine with a CUDA toolkit and no driver.
 """
 
 import os
@@ -12,18 +12,12 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-import pytest
+from support.needs import require
 
 NATIVE = Path(__file__).with_name("native")
 KERNELS = Path(__file__).parents[2] / "kernels"
 TOOLKIT = Path(os.environ.get("CUDA_PATH", "/usr/local/cuda"))
 NOT_SUPPORTED = 801
-
-
-def require(condition, reason):
-    """Skip without it, except in CI."""
-    if not condition:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {reason}")
 
 
 def library(path, *sources, stubs=()):
