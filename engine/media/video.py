@@ -3,7 +3,7 @@
 import math
 import struct
 from collections.abc import Iterator
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 import av
 from av.container import InputContainer
@@ -22,6 +22,8 @@ from facesieve.engine.problems import EvidenceError, NotMedia
 _DEMUXERS = {"realmedia": "rm", "y4m": "yuv4mpegpipe"}
 _OPTIONS = {"protocol_whitelist": "none", "max_pixels": str(MAX_VIDEO_PIXELS), "threads": "1"}
 _LEAST_SAMPLES = 4
+# PyAV 18 must be told to accept tags that are not UTF-8. PyAV 19 does so, and has no such option.
+_ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 
 
 def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float) -> Iterator[Frame]:
@@ -35,14 +37,16 @@ def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float)
             if video.codec_context is None:
                 damage = damage or "there is no decoder for its codec"
             else:
-                if video.width and video.height:
-                    check_size(video.width, video.height, MAX_VIDEO_PIXELS)
+                if all(size := _size(video)):
+                    check_size(*size, MAX_VIDEO_PIXELS)
                 count, duration_s = _length(container, video)
                 track = Track(
                     container, video, sampling_rate(fps, count, duration_s, _LEAST_SAMPLES)
                 )
                 for index, time_s, picture in track.samples():
-                    yield _frame(picture, reformatter, scale_needed, index, time_s)
+                    frame = _frame(picture, reformatter, scale_needed, index, time_s)
+                    frame.track = number
+                    yield frame
                 damage = damage or track.damage
         number += 1
     if damage:
@@ -54,14 +58,14 @@ def probe(format: str, stream: BinaryIO) -> Header:
     with _open(format, stream) as container:
         video = _videos(container)[0]
         count, duration_s = _length(container, video)
-        return Header(video.width, video.height, frames=max(count, 1), duration_s=duration_s)
+        return Header(*_size(video), frames=max(count, 1), duration_s=duration_s)
 
 
 def _open(format: str, stream: BinaryIO) -> InputContainer:
     stream.seek(0)
     try:
         demuxer = _DEMUXERS.get(format, format)
-        return av.open(stream, "r", format=demuxer, options=_OPTIONS, metadata_errors="replace")
+        return av.open(stream, "r", format=demuxer, options=_OPTIONS, **_ANY_METADATA)
     except av.FFmpegError as error:
         raise EvidenceError(f"cannot open the {format} video: {error.strerror}") from error
 
@@ -74,6 +78,12 @@ def _videos(container: InputContainer) -> list[av.VideoStream]:
     if not videos:
         raise EvidenceError("the video has no track that can be read")
     return [v for v in videos if not v.disposition & Disposition.attached_pic] or videos
+
+
+def _size(video: av.VideoStream) -> tuple[int, int]:
+    if video.codec_context is None:
+        raise EvidenceError("there is no decoder for its codec")
+    return video.codec_context.width, video.codec_context.height
 
 
 def _length(container: InputContainer, video: av.VideoStream) -> tuple[int, float | None]:

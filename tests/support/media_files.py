@@ -70,9 +70,10 @@ def video(pictures, format="mp4", codec="libx264", rate=25, turn=None, muxer=Non
     file = io.BytesIO()
     with av.open(file, "w", format=format, options=muxer) as container:
         stream = container.add_stream(codec, rate, options=options)
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
-        stream.codec_context.thread_count = 1
+        encoder = stream.codec_context
+        encoder.height, encoder.width = pictures[0].shape[:2]
+        encoder.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        encoder.thread_count = 1
         if turn:
             stream.set_display_rotation(turn[0], hflip=turn[1])
         for number, pixels in enumerate(pictures):

@@ -121,8 +121,9 @@ def test_every_track_is_scanned():
         for level, track in zip((0, 200), tracks, strict=True):
             frame = av.VideoFrame.from_ndarray(np.full((32, 32, 3), level, np.uint8), "rgb24")
             container.mux(track.encode(frame) + track.encode())
-    levels = [frame.pixels.mean() for frame in decode(file.getvalue())[0]]
-    assert levels == pytest.approx([0, 200], abs=4)
+    frames, _ = decode(file.getvalue())
+    assert [frame.track for frame in frames] == [0, 1]
+    assert [frame.pixels.mean() for frame in frames] == pytest.approx([0, 200], abs=4)
 
 
 def test_sound_alone_is_not_media():
@@ -140,3 +141,19 @@ def test_a_playlist_s_links_are_never_followed(pan, tmp_path, monkeypatch):
     (tmp_path / "clip.mp4").write_bytes(video(pan[:3]))
     with pytest.raises(medium.EvidenceError, match="cannot open"):
         next(medium.frames("mp4", b"ffconcat version 1.0\nfile clip.mp4\n", medium.full_size))
+
+
+@pytest.mark.parametrize("format", ["mp4", "matroska", "avi"])
+def test_tags_need_not_be_utf_8(pan, format):
+    file = io.BytesIO()
+    with av.open(file, "w", format=format) as container:
+        track = container.add_stream("mpeg4", 25, width=128, height=96)
+        container.metadata["title"] = "cafe-file"
+        track.metadata.update(title="cafe-track", handler_name="cafe-track")
+        frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pan[0]), "rgb24")
+        container.mux(track.encode(frame) + track.encode())
+    assert b"cafe-file" in file.getvalue()
+    assert b"cafe-track" in file.getvalue()
+    (frame,), error = decode(file.getvalue().replace(b"cafe-", b"caf\xe9-"))
+    assert error is None
+    assert difference(frame.pixels, pan[0]) < 8
