@@ -12,11 +12,14 @@ from urllib.parse import quote
 import msgspec
 
 from facesieve.engine import locator
+from facesieve.engine.case_upgrades import view_format_1
+from facesieve.engine.paths import system_path
 from facesieve.engine.record import STATUSES, Record
 from facesieve.export.errors import ConfigError, RunError
 
 APPLICATION_ID = int.from_bytes(b"FSVE")
-VERSION = 1
+VERSION = 2
+BUSY_S = 60  # on a network share, readers and the writer wait for each other
 TABLES = """
 CREATE TABLE manifest (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE runs (
@@ -34,8 +37,11 @@ CREATE TABLE records (
     faces INTEGER NOT NULL,
     best_score REAL,
     record TEXT NOT NULL,
+    place BLOB,
+    superseded INTEGER NOT NULL DEFAULT 0,
     UNIQUE (locator, version)
-)
+);
+CREATE INDEX records_by_place ON records (place)
 """
 
 
@@ -49,6 +55,7 @@ class Filter:
     min_score: float | None = None  # of the file's best face
     path_glob: str | None = None  # `*`, `?` and `[...]`, over the whole path, in any ASCII case
     deleted: bool | None = None
+    superseded: bool | None = None
 
     def sql(self) -> tuple[str, list[object]]:
         conditions: dict[str, Collection[object]] = {"1": ()}
@@ -65,6 +72,8 @@ class Filter:
             conditions[formats] = self.formats
         if self.deleted is not None:
             conditions["json_extract(record, '$.deleted') = ?"] = [self.deleted]
+        if self.superseded is not None:
+            conditions["superseded = ?"] = [self.superseded]
         return " AND ".join(conditions), [v for values in conditions.values() for v in values]
 
 
@@ -72,12 +81,13 @@ EVERYTHING = Filter()
 
 
 class Totals(msgspec.Struct):
-    """`statuses` has every status, and adds up to `files`."""
+    """Of the current records. `statuses` has every status, and adds up to `files`."""
 
     files: int = 0
     statuses: dict[str, int] = msgspec.field(default_factory=lambda: dict.fromkeys(STATUSES, 0))
     files_with_faces: int = 0
     faces: int = 0
+    superseded: int = 0  # earlier records, which count nowhere else
 
 
 class Case:
@@ -85,13 +95,15 @@ class Case:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
-        if not self.path.is_file():
+        if not os.path.isfile(system_path(os.fspath(path))):
             raise ConfigError(f"there is no case file at {path}")
         self._db = connect(self.path, "ro")
         try:
             self._db.execute("BEGIN")
-            if not check_format(self._db, self.path):
+            if not (format := check_format(self._db, self.path)):
                 raise ConfigError(f"{path} is empty, not a facesieve case")
+            if format == 1:
+                view_format_1(self._db)
         except BaseException:
             self._db.close()
             raise
@@ -123,15 +135,18 @@ class Case:
 
     def totals(self, where: Filter = EVERYTHING) -> Totals:
         totals = Totals()
-        counts = ", ".join(f"total(status = '{status}')" for status in STATUSES)
-        for row in self._select(f"count(*), total(faces > 0), total(faces), {counts}", where):
-            totals.files, totals.files_with_faces, totals.faces, *by_status = map(int, row)
+        counts = ("1", "faces > 0", "faces", *(f"status = '{status}'" for status in STATUSES))
+        columns = ", ".join(f"total({count}) FILTER (WHERE NOT superseded)" for count in counts)
+        for row in self._select(f"total(superseded), {columns}", where):
+            totals.superseded, totals.files, totals.files_with_faces, totals.faces, *by_status = (
+                map(int, row)
+            )
             totals.statuses.update(zip(STATUSES, by_status, strict=True))
         return totals
 
     def lines(self, where: Filter = EVERYTHING) -> Iterator[bytes]:
         """Each record's JSON, with no line end, in the order of the scan."""
-        return (row[0] for row in self._select("CAST(record AS BLOB)", where, "ORDER BY id"))
+        return (row[0] for row in self._select("CAST(record AS BLOB)", where, "ORDER BY place, id"))
 
     def records(self, where: Filter = EVERYTHING) -> Iterator[Record]:
         return map(msgspec.json.Decoder(Record).decode, self.lines(where))
@@ -147,23 +162,23 @@ class Case:
 
 def connect(path: Path, mode: str) -> sqlite3.Connection:
     with case_errors(path):
-        uri = f"file:{quote(os.fsencode(path.absolute()), safe='')}?mode={mode}"
-        return sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+        uri = f"file:{quote(os.fsencode(system_path(str(path.absolute()))), safe='')}?mode={mode}"
+        return sqlite3.connect(uri, BUSY_S, uri=True, isolation_level=None, check_same_thread=False)
 
 
-def check_format(db: sqlite3.Connection, path: Path) -> bool:
-    """True for a case that we can read, False for an empty database; refuses anything else."""
+def check_format(db: sqlite3.Connection, path: Path) -> int:
+    """The format of a case that we can read, or 0 for an empty database. Refuses anything else."""
     with case_errors(path):
         [(application,)] = db.execute("PRAGMA application_id")
         [(version,)] = db.execute("PRAGMA user_version")
         [(tables,)] = db.execute("SELECT count(*) FROM sqlite_master")
     if (application, tables) == (0, 0):
-        return False
+        return 0
     if application != APPLICATION_ID:
         raise ConfigError(f"{path} is not a facesieve case")
     if version > VERSION:
         raise ConfigError(f"{path} was written by a newer facesieve (case format {version})")
-    return True
+    return int(version)
 
 
 def read_manifest(db: sqlite3.Connection) -> dict[str, Any]:
@@ -177,8 +192,11 @@ def case_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
+        code = getattr(error, "sqlite_errorcode", None)
+        if code == sqlite3.SQLITE_NOTADB:
             raise ConfigError(f"{path} is not a facesieve case") from error
+        if code == sqlite3.SQLITE_READONLY_ROLLBACK:
+            raise RunError(f"a scan was killed while writing {path}; resume it first") from error
         raise RunError(f"case file {path}: {error}") from error
 
 

@@ -2,6 +2,8 @@
 
 import os
 import sqlite3
+import sys
+import threading
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
@@ -13,30 +15,29 @@ import msgspec
 
 from facesieve.engine import case, locator
 from facesieve.engine.case import case_errors
-from facesieve.engine.opener import stamp_of
+from facesieve.engine.case_rows import Rows
+from facesieve.engine.case_upgrades import migrate_format_1, try_again
+from facesieve.engine.manifest import PER_RUN, Manifest, check_agrees
+from facesieve.engine.mounts import is_local
+from facesieve.engine.paths import real_path, system_path
 from facesieve.engine.pipeline.messages import Task
 from facesieve.engine.pipeline.traversal import Row
 from facesieve.engine.record import Record
+from facesieve.engine.stamps import stamp_of
 from facesieve.export.errors import ConfigError
 
-# A resumed case must agree with the settings and these other parts of its manifest.
-_DECISIVE = ("model_sha256", "fps", "skip_hashes", "matching")
 _COMMIT_S = 0.25
-_COLUMNS = "run, stamp, retry, path, status, faces, best_score, record"
-_INSERT = (
-    f"INSERT INTO records ({_COLUMNS}, locator, version) "
-    "VALUES (?, ?, ?, ?, ?, ?, ?, CAST(? AS TEXT), ?, ?)"
-)
-_REPLACE = f"UPDATE records SET ({_COLUMNS}) = (?, ?, ?, ?, ?, ?, ?, CAST(? AS TEXT)) WHERE id = ?"
-_LATEST = "FROM records WHERE locator = ? ORDER BY version DESC LIMIT 1"
+# A write-ahead log needs memory that all its users share, so over a network it can be corrupted.
+_ON_A_LOCAL_DISK = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL"
+_ELSEWHERE = "PRAGMA journal_mode = DELETE; PRAGMA synchronous = FULL"
 
 
-def stored_manifest(path: Path) -> dict[str, Any] | None:
-    """The manifest of the case at `path`, if one was begun there."""
-    if not path.is_file():
+def stored_manifest(path: Path) -> Manifest | None:
+    """The manifest of the case at `path` as of its last run, if one was begun there."""
+    if not os.path.isfile(system_path(str(path))):
         return None
     with closing(case.connect(path, "rw")) as db, case_errors(path):
-        return case.read_manifest(db) if case.check_format(db, path) else None
+        return _latest_manifest(db) if case.check_format(db, path) else None
 
 
 def is_case(head: bytes) -> bool:
@@ -45,112 +46,90 @@ def is_case(head: bytes) -> bool:
     return head.startswith(b"SQLite format 3\0") and head[68:72] in marks
 
 
-def check_agrees(path: Path, stored: dict[str, Any], manifest: dict[str, Any]) -> None:
-    old, new = _decisive(stored), _decisive(msgspec.json.decode(msgspec.json.encode(manifest)))
-    differences = [
-        f"{key} {old[key]}, not {new.get(key)}" for key in old if old[key] != new.get(key)
-    ]
-    if differences:
-        raise ConfigError(
-            f"the case {path} was made with {'; '.join(differences)}. "
-            "Give the same settings to resume it, or start a new case"
-        )
-
-
 class CaseWriter:
     """One run on a case. Rows are committed in order, so a case always holds a whole prefix."""
 
-    def __init__(self, path: Path, manifest: dict[str, Any], details: dict[str, Any]) -> None:
-        self.path, self._details = path, details
+    def __init__(self, path: Path, manifest: Manifest, details: dict[str, Any]) -> None:
+        self.path = path
+        self._details = {key: manifest[key] for key in PER_RUN if key in manifest} | details
         self._committed = time.monotonic()
+        self._turn = threading.Lock()  # the pool's threads call `is_done`
+        real = real_path(str(path))
         with ExitStack() as stack, case_errors(path):
             _lock(path, stack)
-            _create_private(Path(os.path.realpath(path)))
-            self._db = stack.enter_context(closing(case.connect(path, "rw")))
-            exists = case.check_format(self._db, path)
-            if exists:
-                check_agrees(path, case.read_manifest(self._db), manifest)
-            self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; BEGIN")
-            if not exists:
+            _create_private(Path(system_path(real)))
+            self._db = db = stack.enter_context(closing(case.connect(path, "rw")))
+            format = case.check_format(db, path)
+            stored = _latest_manifest(db) if format else None
+            if stored:
+                check_agrees(path, stored, manifest)
+            db.executescript(f"{_ON_A_LOCAL_DISK if is_local(real) else _ELSEWHERE}; BEGIN")
+            if stored:
+                self._take_up(format, stored.get("versions") != manifest.get("versions"))
+            else:
                 self._create(manifest)
-            self.resumed = bool(self._db.execute("SELECT 1 FROM records LIMIT 1").fetchall())
-            self._forget_readable_folders()
+            self.resumed = bool(db.execute("SELECT 1 FROM records LIMIT 1").fetchall())
             insert = "INSERT INTO runs (started, details) VALUES (?, ?)"
-            self._run = self._db.execute(insert, [_now(), _json(details)]).lastrowid
-            self._db.execute("COMMIT")
-            # For `is_done`, which the pool's threads call.
-            self._reader = stack.enter_context(closing(case.connect(path, "rw")))
+            self._run = db.execute(insert, [_now(), _json(self._details)]).lastrowid or 0
+            db.execute("COMMIT")
+            db.execute("PRAGMA busy_timeout = 0")
+            self._rows = Rows(db, self._run)
             self._resources = stack.pop_all()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        with self._resources:
-            self._reader.close()
+        with self._turn, self._resources:
             with suppress(sqlite3.Error):  # on a full disk the last commit stands
                 self._end(finished=False)
             with suppress(sqlite3.Error):  # back to one file, which opens on read-only media
                 self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
 
     def finish(self) -> None:
-        with case_errors(self.path):
+        with self._turn, case_errors(self.path):
             self._end(finished=True)
 
-    def is_done(self, task: Task) -> bool:
+    def is_done(self, task: Task, position: tuple[int, ...]) -> bool:
         """Whether the case has this file, as it is now, with nothing to try again."""
-        with case_errors(self.path):
-            row = self._reader.execute(f"SELECT stamp, retry {_LATEST}", [task.locator]).fetchall()
-        if not row or row[0][1]:
-            return False
         try:
-            return bool(row[0][0] == (task.stamp or stamp_of(os.stat(task.origin))))
+            stamp = task.stamp or stamp_of(task.origin)
         except OSError:
             return False
+        with self._turn, case_errors(self.path):
+            return self._rows.is_done(task.locator, stamp, position)
 
     def write(self, rows: Sequence[Row]) -> list[Record]:
         """Gives the records, less those that this run has met before. Call it often: it commits."""
         db = self._db
-        with case_errors(self.path):
+        with self._turn, case_errors(self.path):
             if rows and not db.in_transaction:
                 db.execute("BEGIN")
-            kept = []
-            for row in rows:
-                values = self._values(row)
-                try:
-                    db.execute(_INSERT, (*values, row.record.locator, 0))
-                except sqlite3.IntegrityError:
-                    if not self._write_again(row, values):
-                        continue
-                kept.append(row.record)
+            kept = [row.record for row in rows if self._rows.add(row)]
             if db.in_transaction and time.monotonic() - self._committed > _COMMIT_S:
-                db.execute("COMMIT")
-                self._committed = time.monotonic()
+                self._commit_unless_read()
         return kept
 
-    def _write_again(self, row: Row, values: tuple[object, ...]) -> bool:
-        """Replace the locator's record, unless the file has changed: then both stay."""
-        record = row.record
-        query = f"SELECT id, version, run, record {_LATEST}"
-        [(id, version, run, text)] = self._db.execute(query, [record.locator])
-        old = msgspec.json.decode(text, type=Record)
-        if old.sha256 is None and version:  # an error since an earlier result, to compare with
-            self._db.execute("DELETE FROM records WHERE id = ?", [id])
-            return self._write_again(row, values)
-        if old.sha256 is None or _content(old) == _content(record):
-            if run != self._run:
-                self._db.execute(_REPLACE, (*values, id))
-            return bool(run != self._run)
-        self._db.execute(_INSERT, (*values, record.locator, version + 1))
-        return True
+    def _commit_unless_read(self) -> None:
+        """On a share a reader holds commits up. The scan goes on, and they follow."""
+        self._committed = time.monotonic()
+        try:
+            self._db.execute("COMMIT")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
 
-    def _values(self, row: Row) -> tuple[object, ...]:
-        record = row.record
-        best = max(face.score for face in record.faces) if record.faces else None
-        summary = record.path, record.status, len(record.faces), best
-        return self._run, row.stamp, int(row.retry), *summary, _encode(record)
+    def _take_up(self, format: int, is_other_software: bool) -> None:
+        if format == 1:
+            migrate_format_1(self._db)
+            self._db.execute(f"PRAGMA user_version = {case.VERSION}")
+            update = "UPDATE manifest SET value = ? WHERE key = 'case_format'"
+            self._db.execute(update, [case.VERSION])
+        if is_other_software:
+            try_again(self._db, "status IN ('failed', 'refused', 'partial')")
+        self._forget_readable_folders()
 
-    def _create(self, manifest: dict[str, Any]) -> None:
+    def _create(self, manifest: Manifest) -> None:
         for statement in case.TABLES.split(";"):
             self._db.execute(statement)
         self._db.execute(f"PRAGMA application_id = {case.APPLICATION_ID}")
@@ -166,47 +145,43 @@ class CaseWriter:
         roots = [os.path.join(root, "") for root in self._details["evidence"]]
         for id, where in self._db.execute(query).fetchall():
             if "#" not in where and os.path.join(where, "").startswith(tuple(roots)):
-                with suppress(OSError, ValueError), os.scandir(locator.split(where)[0]):
+                with (
+                    suppress(OSError, ValueError),
+                    os.scandir(system_path(locator.split(where)[0])),
+                ):
                     self._db.execute("DELETE FROM records WHERE id = ?", [id])
 
     def _end(self, finished: bool) -> None:
+        self._db.execute(f"PRAGMA busy_timeout = {case.BUSY_S * 1000}")
         update = "UPDATE runs SET finished = coalesce(finished, ?), details = ? WHERE id = ?"
         self._db.execute(update, [_now() if finished else None, _json(self._details), self._run])
         self._db.commit()
 
 
-_encode = msgspec.json.Encoder().encode
-
-
-def _content(record: Record) -> tuple[object, ...]:
-    name = record.path.rpartition("!/")[2] if "#" in record.locator else None
-    return record.sha256, record.modified, name
-
-
-def _decisive(manifest: dict[str, Any]) -> dict[str, Any]:
-    settings = dict(manifest["settings"], match=None)  # photos count by hash, not by path
-    return settings | {key: manifest.get(key) for key in _DECISIVE}
+def _latest_manifest(db: sqlite3.Connection) -> Manifest:
+    manifest = case.read_manifest(db)
+    for (text,) in db.execute("SELECT details FROM runs ORDER BY id DESC LIMIT 1"):
+        manifest |= {k: v for k, v in msgspec.json.decode(text).items() if k in PER_RUN}
+    return manifest
 
 
 def _lock(path: Path, stack: ExitStack) -> None:
     """One writer at a time. The system releases the lock however its holder ends."""
-    lock = Path(os.path.realpath(path) + "-lock")
-    _create_private(lock)
-    db = case.connect(lock, "rwc")
+    from filelock import FileLock, Timeout
+
+    file = system_path(real_path(str(path)) + "-lock")
+    lock = FileLock(file, timeout=0, mode=0o600, thread_local=False)
     try:
-        db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-    except sqlite3.OperationalError as error:
-        db.close()
-        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-            raise
+        stack.enter_context(lock)
+    except Timeout:
         raise ConfigError(f"another scan is writing to the case {path}") from None
 
     @stack.callback
-    def release() -> None:
-        db.close()
+    def remove() -> None:
+        if sys.platform == "win32":  # which deletes no open file; elsewhere only a holder may
+            lock.release()
         with suppress(OSError):
-            if not lock.stat().st_size:
-                lock.unlink()
+            os.unlink(file)
 
 
 def _create_private(path: Path) -> None:
@@ -219,7 +194,7 @@ def _create_private(path: Path) -> None:
 
 
 def _json(value: object) -> str:
-    return _encode(value).decode()
+    return msgspec.json.encode(value).decode()
 
 
 def _now() -> str:

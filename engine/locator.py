@@ -4,6 +4,7 @@ Names are not unique (a ZIP may repeat one, a deleted file may share one); locat
 """
 
 import re
+from collections.abc import Iterator
 from urllib.parse import unquote_to_bytes
 
 from facesieve.engine.record import name_from_bytes, name_to_bytes
@@ -18,6 +19,17 @@ def escape(part: str) -> str:
 
 def inside(locator: str, key: str) -> str:
     return f"{locator}#{escape(key)}"
+
+
+def containers(locator: str) -> Iterator[str]:
+    """The locators of the containers around a file, the innermost first."""
+    while locator := locator.rpartition("#")[0]:
+        yield locator
+
+
+def is_on_disk(locator: str) -> bool:
+    """False for bytes and arrays that a program handed over, and for their members."""
+    return not locator.startswith("<")
 
 
 def split(locator: str) -> tuple[str, list[str]]:

@@ -1,52 +1,27 @@
 """Reaching a file's bytes through the containers around it."""
 
-import errno
 import io
 import os
-import stat
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from itertools import chain
-from typing import TYPE_CHECKING, BinaryIO, Self
+from typing import BinaryIO, Self
 
-from facesieve.engine import locator, medium, source
-from facesieve.engine.damage import Changed, Surviving
+from facesieve.engine import locator, medium, reads, source
+from facesieve.engine.damage import Surviving
+from facesieve.engine.paths import system_path
 from facesieve.engine.pipeline.messages import Task
-from facesieve.engine.problems import EvidenceError, Refused
+from facesieve.engine.problems import Changed, EvidenceError, ReadError, Refused
 from facesieve.engine.source import HEAD_BYTES, SMALL_BYTES, TAIL_BYTES, Member
+from facesieve.engine.stamps import stamp_of
 from facesieve.engine.streams import read_some, take
-
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
+from facesieve.export.errors import FacesieveError, RunError
 
 PAST_EXPANSION = "past the limit on expansion: it may be a decompression bomb"
 _KEPT_OPEN = 8
 _PIECE = 1 << 20
-_NO_ATIME = getattr(os, "O_NOATIME", 0)
-_NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0)
-_READ = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
-
-
-def open_file(path: bytes, follow: bool) -> tuple[int, os.stat_result]:
-    """Open evidence without blocking on a FIFO and, where allowed, without marking it as read."""
-    flags = _READ if follow else _READ | _NO_FOLLOW
-    try:
-        handle = os.open(path, flags | _NO_ATIME)
-    except PermissionError as error:
-        if error.errno != errno.EPERM:  # only a file's owner may keep its access time
-            raise
-        handle = os.open(path, flags)
-    facts = os.fstat(handle)
-    if not stat.S_ISREG(facts.st_mode):
-        os.close(handle)
-        raise Changed
-    return handle, facts
-
-
-def stamp_of(facts: os.stat_result) -> str:
-    return f"{facts.st_size}:{facts.st_mtime_ns}:{facts.st_ctime_ns}"
 
 
 def ends(stream: BinaryIO) -> tuple[bytes, bytes]:
@@ -112,20 +87,30 @@ class Opener:
     def close(self) -> None:
         self._cursors.clear()
 
+    @contextmanager
+    def checked(self) -> Iterator[None]:
+        """As `reads.checked`. A container that met a failed read may remember it, so it goes."""
+        try:
+            with reads.checked():
+                yield
+        except ReadError:
+            self.close()
+            raise
+
     def reopen(self, where: str) -> BinaryIO:
         """The bytes at a record's locator, seekable. Close the stream before opening another."""
         path, keys = locator.split(where)
-        task = Task(b"", where, os.fsencode(path), keys=tuple(keys), follow=True)
+        task = Task(b"", where, os.fsencode(system_path(path)), keys=tuple(keys), follow=True)
         try:
             return self._seekable(task)[0]
-        except EvidenceError:
+        except FacesieveError:
             raise
         except Exception as error:
             raise EvidenceError(f"cannot read the file again: {error}") from error
 
     def watched(self, handle: int) -> BinaryIO:
         """Takes over a file descriptor. Each read counts as progress."""
-        return io.BufferedReader(_Watched(handle, self.progress))
+        return io.BufferedReader(reads.Watched(handle, self.progress))
 
     def member(self, task: Task) -> tuple[BinaryIO, bool, Cursor]:
         """A member's stream, whether it can be read in place, and its container."""
@@ -178,10 +163,24 @@ class Opener:
             yield piece
 
     def spill(self, pieces: Iterable[bytes]) -> BinaryIO:
-        with tempfile.TemporaryFile(dir=self._spill_folder) as file:
-            file.writelines(pieces)
+        with self._writing():
+            file = tempfile.TemporaryFile(buffering=0, dir=self._spill_folder)  # noqa: SIM115
+        with file:
+            for piece in pieces:
+                left = memoryview(piece)
+                with self._writing():
+                    while left:
+                        left = left[file.write(left) :]
             file.seek(0)
-            return Spill(_Watched(os.dup(file.fileno()), self.progress))
+            return Spill(reads.Watched(os.dup(file.fileno()), self.progress))
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            folder = self._spill_folder or "the temporary folder"
+            raise RunError(f"cannot unpack a large file in {folder}: {error.strerror}") from error
 
     def _recall(self, task: Task, listing: bool) -> Cursor | None:
         key = task.locator, task.stamp, listing
@@ -200,8 +199,8 @@ class Opener:
         if not task.keys:
             if task.content is not None:
                 return io.BytesIO(task.content), None
-            handle, facts = open_file(task.origin, task.follow)
-            if task.stamp not in (None, stamp_of(facts)):
+            handle, facts = reads.open_file(task.origin, task.follow)
+            if task.stamp not in (None, stamp_of(task.origin, facts)):
                 os.close(handle)
                 raise Changed
             return self.watched(handle), None
@@ -217,13 +216,3 @@ class Opener:
 
 def disk_path(task: Task) -> str | None:
     return os.fsdecode(task.origin) if task.origin and not task.keys else None
-
-
-class _Watched(io.FileIO):
-    def __init__(self, handle: int, progress: Callable[[], None]) -> None:
-        super().__init__(handle)
-        self._progress = progress
-
-    def readinto(self, buffer: "WriteableBuffer") -> int:
-        self._progress()
-        return super().readinto(buffer)

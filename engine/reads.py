@@ -59,13 +59,14 @@ def checked() -> Iterator[None]:
 def open_file(path: bytes, follow: bool) -> tuple[int, os.stat_result]:
     """Open evidence without blocking on a FIFO and, where allowed, without marking it as read."""
     flags = _READ if follow else _READ | _NO_FOLLOW
-    try:
-        handle = os.open(path, flags | _NO_ATIME)
-    except PermissionError as error:
-        if error.errno != errno.EPERM:  # only a file's owner may keep its access time
-            raise
-        handle = os.open(path, flags)
-    facts = os.fstat(handle)
+    with _noting():
+        try:
+            handle = os.open(path, flags | _NO_ATIME)
+        except PermissionError as error:
+            if error.errno != errno.EPERM:  # only a file's owner may keep its access time
+                raise
+            handle = os.open(path, flags)
+        facts = os.fstat(handle)
     if not stat.S_ISREG(facts.st_mode):
         os.close(handle)
         raise Changed
@@ -73,13 +74,24 @@ def open_file(path: bytes, follow: bool) -> tuple[int, os.stat_result]:
 
 
 def open_sibling(path: str) -> BinaryIO:
-    """A further file of the same evidence, such as a later segment. Failing to open it is noted."""
-    try:
-        handle, _ = open_file(os.fsencode(path), follow=True)
-    except OSError as error:
-        note(error)
-        raise
-    return io.BufferedReader(Watched(handle))
+    """A further file of the same evidence, such as a later segment."""
+    return io.BufferedReader(Watched(open_file(os.fsencode(path), follow=True)[0]))
+
+
+def read(handle: int, count: int) -> bytes:
+    with _noting():
+        return os.read(handle, count)
+
+
+class _noting:
+    """Notes an OSError on its way out. A class, since every file passes through it twice."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, OSError):
+            note(error)
 
 
 class Watched(io.FileIO):
@@ -91,11 +103,8 @@ class Watched(io.FileIO):
 
     def readinto(self, buffer: "WriteableBuffer") -> int:
         self._progress()
-        try:
+        with _noting():
             return super().readinto(buffer)
-        except OSError as error:
-            note(error)
-            raise
 
     def readall(self) -> bytes:
         return io.RawIOBase.readall(self)  # through `read`, which FileIO's own would bypass

@@ -39,6 +39,7 @@ class Record(msgspec.Struct, gc=False):
     path_base64: str | None = None  # the bytes of the path, where they are not UTF-8
     id: Any = None  # the caller's own
     schema: int = SCHEMA
+    superseded: bool = False  # in a case: the file, or a container around it, has changed since
 
     @property
     def exact_path(self) -> str:

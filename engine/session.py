@@ -14,10 +14,12 @@ from msgspec.structs import replace
 
 from facesieve.engine import locator
 from facesieve.engine.case import Case
-from facesieve.engine.case_writer import CaseWriter, check_agrees, is_case, stored_manifest
+from facesieve.engine.case_writer import CaseWriter, is_case, stored_manifest
 from facesieve.engine.cores import usable_cores
 from facesieve.engine.known import KnownFiles
+from facesieve.engine.manifest import check_agrees, manifest_of
 from facesieve.engine.outputs import Guard, check_output, is_stream
+from facesieve.engine.paths import system_path
 from facesieve.engine.pipeline import inputs
 from facesieve.engine.pipeline.ledger import Ledger
 from facesieve.engine.pipeline.messages import Setup
@@ -25,14 +27,14 @@ from facesieve.engine.pipeline.pool import Limits, Pool
 from facesieve.engine.pipeline.streaming import Source, stream
 from facesieve.engine.pipeline.traversal import Traversal
 from facesieve.engine.recipe import Recipe, prepare
-from facesieve.engine.record import SCHEMA, Record
+from facesieve.engine.record import Record
 from facesieve.engine.settings import Settings
 from facesieve.engine.sources.folder import resolved
 from facesieve.export.errors import ConfigError, RunError
 from facesieve.export.folders import cache_folder, data_folder
 
 _NAMED_FILES = 1000  # a run's details list every folder that was named, and this many files
-_KEPT_ON_RESUME = ("detector", "precision", "backend")
+_KEPT_ON_RESUME = ("detector", "threshold", "precision", "backend")
 
 # Told how many files are done, and how many are expected inside the containers met so far.
 OnProgress = Callable[[int, int], None]
@@ -68,20 +70,11 @@ class Session:
             kept = {key: stored["settings"][key] for key in _KEPT_ON_RESUME}
             if settings.match or settings.store_embeddings:
                 kept["embedder"] = stored["settings"].get("embedder")
-            settings = replace(settings, **{k: getattr(settings, k) or kept[k] for k in kept})
+            unnamed = {key: kept[key] for key in kept if getattr(settings, key) is None}
+            settings = replace(settings, **unnamed)
         self.known = KnownFiles(skip_hashes) if skip_hashes else None
         self.recipe = recipe = _prepare(settings)
-        self.manifest: dict[str, Any] = {
-            "record_schema": SCHEMA,
-            "settings": msgspec.to_builtins(recipe.settings),
-            "fps": float(fps),
-            "skip_hashes": self.known and self.known.summary,
-            "model_sha256": recipe.model_sha256,
-            "matching": recipe.matching and recipe.matching.manifest(),
-            "precision": recipe.settings.precision,
-            "device": recipe.device,
-            "versions": recipe.versions,
-        }
+        self.manifest = manifest_of(recipe, fps, self.known and self.known.summary)
         if case and stored:
             check_agrees(case, stored, self.manifest)
         self._limits, self._cluster = limits, cluster
@@ -116,7 +109,7 @@ class Session:
             return self._pool
 
     def _new_pool(self) -> Pool:
-        spill = os.fsencode(self.case.absolute().parent) if self.case else b""
+        spill = os.fsencode(system_path(str(self.case.absolute().parent))) if self.case else b""
         recipe, saturated = msgspec.json.encode(self.recipe), self.workers >= usable_cores()
         setup = Setup(recipe, self.manifest["fps"], spill, saturated=saturated)
         if self._cluster:
@@ -137,6 +130,8 @@ class Session:
             for given in many:
                 evidence.admit(inputs.id_and_item(given)[1])
         source = _source(many, None if isinstance(many, Collection) else evidence)
+        if self.case:
+            source = _stamped(source)
         return self._run(source, evidence, on_progress or (lambda done, members: None))
 
     def _run(
@@ -146,8 +141,7 @@ class Session:
             writer = None
             if self.case:
                 source = chain(list(islice(source, 1)), source)  # checked before the case is made
-                details = {key: self.manifest[key] for key in ("device", "versions")}
-                details |= {"workers": self.workers, "evidence": evidence.roots}
+                details: dict[str, Any] = {"workers": self.workers, "evidence": evidence.roots}
                 if self._cluster:
                     details |= {"workers": self._cluster.workers, "nodes": self._nodes}
                 writer = stack.enter_context(CaseWriter(self.case, self.manifest, details))
@@ -208,6 +202,13 @@ def check_cache(evidence: Iterable[str]) -> None:
     guard = Guard([cache_folder()], "set FACESIEVE_CACHE to another folder")
     for root in evidence:
         guard.check(root)
+
+
+def _stamped(source: Source) -> Source:
+    for given in source:
+        if given:
+            inputs.stamp_by_content(given[0])
+        yield given
 
 
 def _source(many: Iterable[Any], evidence: _Evidence | None) -> Source:

@@ -12,9 +12,14 @@ if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 
-def random_access(read_at: Callable[[int, int], bytes], size: int) -> BinaryIO:
-    """A seekable stream of `size` bytes, given `read_at(offset, count)`."""
-    return io.BufferedReader(_RandomAccess(read_at, size))
+def random_access(
+    read_at: Callable[[int, int], bytes], size: int, at_end: Callable[[], None] = lambda: None
+) -> BinaryIO:
+    """A seekable stream of `size` bytes, given `read_at(offset, count)`.
+
+    `at_end` is called by a read that finds nothing left, and may raise.
+    """
+    return io.BufferedReader(_RandomAccess(read_at, size, at_end))
 
 
 def window(stream: BinaryIO, start: int, size: int) -> BinaryIO:
@@ -108,8 +113,10 @@ class _ForwardOnly(io.RawIOBase):
 
 
 class _RandomAccess(_ForwardOnly):
-    def __init__(self, read_at: Callable[[int, int], bytes], size: int) -> None:
-        self._read_at, self._size, self._position = read_at, size, 0
+    def __init__(
+        self, read_at: Callable[[int, int], bytes], size: int, at_end: Callable[[], None]
+    ) -> None:
+        self._read_at, self._size, self._at_end, self._position = read_at, size, at_end, 0
 
     def seekable(self) -> bool:
         return True
@@ -125,6 +132,7 @@ class _RandomAccess(_ForwardOnly):
         view = memoryview(buffer)
         count = min(len(view), self._size - self._position)
         if count <= 0:
+            self._at_end()
             return 0
         piece = self._read_at(self._position, count)
         if not piece:

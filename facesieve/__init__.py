@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-__version__ = "0.2.1"
+__version__ = "0.3.0"
 __all__ = [
     "Case",
     "ConfigError",

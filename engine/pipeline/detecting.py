@@ -72,23 +72,12 @@ class Detecting:
     def decode(self, ticket: int, reading: Reading, last: bool) -> None:
         """The producer. `last` says that no other file follows at once."""
         file = _File(ticket, last)
-        finding = file.finding
         try:
-            for frame in self._frames_of(reading):
-                self._progress()
-                if not finding.frames:
-                    finding.width, finding.height = frame.width, frame.height
-                    finding.smallest_face = self._finder.smallest_face(frame.width, frame.height)
-                finding.frames += 1
-                if self._lanes:
-                    self._timed(self._start, self._lanes, file, frame)
-                elif self._saturated and finding.frames == 1:
-                    self._timed(self._find, file, partial(self._finder.find, frame))
-                else:
-                    self._queue(file, frame)
-            reading.check_unchanged()
+            with reading.decoding():
+                for frame in self._frames_of(reading):
+                    self._take(file, frame)
         except NotMedia:
-            finding.status = "not_media"
+            file.finding.status = "not_media"
         except Exception as error:
             file.problem = problem(error)
         finally:
@@ -107,6 +96,20 @@ class Detecting:
             self._timed(self._find_held, file, partial(self._finder.find, frame))
             del frame
             self._places.put(None)
+
+    def _take(self, file: _File, frame: Frame) -> None:
+        self._progress()
+        finding = file.finding
+        if not finding.frames:
+            finding.width, finding.height = frame.width, frame.height
+            finding.smallest_face = self._finder.smallest_face(frame.width, frame.height)
+        finding.frames += 1
+        if self._lanes:
+            self._timed(self._start, self._lanes, file, frame)
+        elif self._saturated and finding.frames == 1:
+            self._timed(self._find, file, partial(self._finder.find, frame))
+        else:
+            self._queue(file, frame)
 
     def _timed(self, inference: Callable[[*Ts], None], *args: *Ts) -> None:
         thread = threading.get_ident()
@@ -174,8 +177,9 @@ class Detecting:
         finding, problem = file.finding, file.lost[0] if file.lost else file.problem
         finding.frames -= len(file.lost)
         if finding.frames > 1:
-            finding.faces.sort(key=lambda face: face.frame)  # lanes finish in any order
+            finding.faces.sort(key=lambda face: (face.track, face.frame))  # found in any order
         if problem:
             finding.status = "partial" if finding.frames else problem.status
-            finding.error, finding.retry = problem.error, problem.retry
+            finding.error = problem.error
+            finding.retry = problem.retry or bool(file.problem and file.problem.retry)
         self._found(file.ticket, finding, file.last)

@@ -8,6 +8,7 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from hashlib import sha256
 from typing import IO, TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
 from facesieve.engine import locator
@@ -80,6 +81,12 @@ def entries(item: Item, label: object) -> Iterator[Entry]:
         found = problem(error)
         return iter([Entry(record=task.record(found.status, found.error), retry=True)])
     return iter([Entry(task)])
+
+
+def stamp_by_content(entry: Entry) -> None:
+    """Labels repeat from one scan to the next, so a case tells what is not on disk by its hash."""
+    if (task := entry.task) and task.content is not None:
+        task.stamp = sha256(task.content).hexdigest() + ("" if not task.shape else str(task.shape))
 
 
 def is_array(item: object) -> TypeGuard[Pixels]:

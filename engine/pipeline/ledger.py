@@ -4,7 +4,7 @@ import msgspec
 
 from facesieve.engine.pipeline.messages import Finding
 from facesieve.engine.pipeline.pool import Job
-from facesieve.engine.scratch import scratch_database
+from facesieve.engine.scratch import Scratch
 
 _decode = msgspec.msgpack.Decoder(Finding).decode
 
@@ -14,7 +14,7 @@ class Ledger:
 
     def __init__(self) -> None:
         self._claims: dict[str, list[Job]] = {}  # the first job decodes, and the others wait
-        self._db = scratch_database(
+        self._db = Scratch(
             "CREATE TABLE findings (sha256 BLOB PRIMARY KEY, finding BLOB) WITHOUT ROWID"
         )
 

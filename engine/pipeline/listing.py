@@ -3,7 +3,7 @@
 import posixpath
 import time
 
-from facesieve.engine import locator
+from facesieve.engine import locator, reads
 from facesieve.engine.damage import Surviving, problem
 from facesieve.engine.opener import PAST_EXPANSION, Cursor, Opener
 from facesieve.engine.pipeline.messages import Entry, Finding, Page, Task
@@ -39,6 +39,7 @@ def next_page(task: Task, cursor: Cursor, opener: Opener) -> tuple[Page, Finding
         while member := cursor.next():
             opener.progress()
             entry = _entry(task, cursor, opener, member, page)
+            reads.check()  # after a failed read, nothing that the container says can be trusted
             page.entries.append(entry)
             page.listed += 1
             if cursor.container.sequential and _is_too_large(entry) and member.size is not None:
@@ -56,8 +57,6 @@ def next_page(task: Task, cursor: Cursor, opener: Opener) -> tuple[Page, Finding
                 break
     except Exception as error:
         stop = problem(error)
-        if page.listed and stop.status == "failed":
-            stop.status = "partial"
     page.expected = page.listed
     if page.more:
         by_bytes = page.listed * cursor.size // max(1, page.expanded)
@@ -102,7 +101,7 @@ def _carry(task: Task, cursor: Cursor, opener: Opener, member: Member) -> None:
         pieces = Surviving(opener.pieces(stream, task.allowance))
         content = take(pieces, SMALL_BYTES)
     if len(content) <= SMALL_BYTES:
-        task.content, task.damage, task.size = content, pieces.damage, len(content)
+        task.content, task.damage = content, pieces.damage
 
 
 def _is_too_large(entry: Entry) -> bool:

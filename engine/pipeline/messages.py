@@ -26,6 +26,19 @@ class Action(IntEnum):
     HASH = 2  # a large container, while other workers scan its members
 
 
+class Finding(msgspec.Struct, array_like=True, gc=False):
+    """What decoding found, or why a task came to nothing."""
+
+    status: Status
+    error: str | None = None
+    retry: bool = False  # the cause may pass
+    width: int | None = None
+    height: int | None = None
+    faces: list[Face] = []
+    frames: int = 0
+    smallest_face: float | None = None
+
+
 class Task(msgspec.Struct, array_like=True, gc=False):
     """One file, and how to reach it: from `origin` or `content`, then through `keys`."""
 
@@ -40,7 +53,7 @@ class Task(msgspec.Struct, array_like=True, gc=False):
     modified: datetime | None = None
     created: datetime | None = None
     deleted: bool = False
-    damage: str | None = None  # why `content` is incomplete
+    damage: Finding | None = None  # why `content` is incomplete
     shape: tuple[int, int] | None = None  # `content` is RGB pixels of this height and width
     depth: int = 0  # containers around the file
     inflation: float = 1.0  # how many times those containers expanded
@@ -72,19 +85,6 @@ class Page(msgspec.Struct, array_like=True):
     expanded: int
     expected: int  # a guess at the number of members in all
     more: bool = False
-
-
-class Finding(msgspec.Struct, array_like=True, gc=False):
-    """What decoding found, or why a task came to nothing."""
-
-    status: Status
-    error: str | None = None
-    retry: bool = False  # the cause may pass
-    width: int | None = None
-    height: int | None = None
-    faces: list[Face] = []
-    frames: int = 0
-    smallest_face: float | None = None
 
 
 class Outcome(msgspec.Struct, array_like=True, gc=False):

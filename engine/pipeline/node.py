@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from facesieve.engine.damage import Changed, problem
+from facesieve.engine.damage import problem
 from facesieve.engine.pipeline.messages import Action, Finding, Outcome, Page, Task
+from facesieve.engine.problems import Changed
 from facesieve.engine.record import Record
 
 if TYPE_CHECKING:
@@ -27,13 +28,15 @@ class Node:
     worker: object = None
     record: Record | None = None
     stamp: str | None = None
-    retry = False
+    holds_retry = False  # a file inside it is to be tried again
+    interrupted = False  # a transient error of its own: it may have members that were not listed
     children: deque[Node] | None = None
-    born = 0  # children so far
+    born = 0  # members so far, with those that the case has already
     held = 0  # places in the window, with those of its children
     unfinished = 1  # its own job, and for a container those that list and hash it
-    _claim: str | None = None
+    _decoding = False  # a worker was told to decode it
     _damage: Finding | None = None
+    _hashing_problem: Finding | None = None
     _expected = 0
     _deferred: Page | None = None  # members that wait until the container is hashed
 
@@ -51,24 +54,17 @@ class Node:
         if tree.cancelled:
             return False
         assert record is not None
-        if self._claim:  # for the second time
-            if record.sha256 == self._claim:
-                return True
-            self.finished(problem(Changed()))
-            return False
+        if self._decoding:
+            return self._opened_again(record, outcome)
         self.record, self.stamp, self._damage = record, outcome.stamp, outcome.problem
         if tree.known and tree.known.holds(record):
             self._skip()
         elif outcome.wants_verdict:
-            if not record.sha256:
-                return True
             if outcome.page:  # files after the picture's end
                 self.task.stamp = outcome.stamp
                 self._add_page(outcome.page)
-            if tree.ledger.claim(record.sha256, self):
-                self._claim = record.sha256
-                return True
-            return False
+            self._decoding = not record.sha256 or tree.ledger.claim(record.sha256, self)
+            return self._decoding
         else:
             self._note(outcome.problem)
             self.task.stamp = outcome.stamp
@@ -82,18 +78,21 @@ class Node:
             return
         record = self.record = self.record or self.task.record("failed")
         record.status, record.error = finding.status, finding.error
-        self.retry |= finding.retry
+        self.interrupted |= finding.retry
         record.width, record.height, record.faces = finding.width, finding.height, finding.faces
         record.frames, record.smallest_face = finding.frames, finding.smallest_face
-        if self._damage and finding.status == "ok":
-            self._note(self._damage)
-        if self._claim:
-            self.tree.ledger.settle(self._claim, finding)
+        if damage := self._damage:  # the bytes were not all there, which explains the rest
+            self.interrupted |= damage.retry
+            record.status = "partial" if finding.frames else "failed"
+            record.error = damage.error
+        if self._decoding and record.sha256:
+            self.tree.ledger.settle(record.sha256, finding)
         self.end_job()
 
     def end_job(self) -> None:
         self.unfinished -= 1
         if not self.unfinished:
+            self._note(self._hashing_problem)  # last, so that no timing decides a record's error
             self.tree.passed += 1
             if self.task.content:
                 self.hold(-(len(self.task.content) // BYTES_A_PLACE))
@@ -112,12 +111,21 @@ class Node:
             self.record.md5, self.record.sha1 = hashed.md5, hashed.sha1
             self.record.sha256 = hashed.sha256
         changed = hashed and outcome.stamp != self.stamp
-        self._note(outcome.problem or (problem(Changed()) if changed else None))
+        self._hashing_problem = outcome.problem or (problem(Changed()) if changed else None)
         if self.tree.known and self.tree.known.holds(self.record):
             self._skip()
         elif self._deferred:
             self._add_page(self._deferred)
         self._deferred = None
+
+    def _opened_again(self, record: Record, outcome: Outcome) -> bool:
+        """After a hand-back, or the loss of a worker."""
+        assert self.record is not None
+        if outcome.wants_verdict and record.sha256 == self.record.sha256:
+            return True
+        unread = None if outcome.wants_verdict else outcome.problem
+        self.finished(replace(unread or problem(Changed()), retry=True))
+        return False
 
     def _begin_container(self, record: Record, page: Page | None) -> None:
         if record.sha256 is None:
@@ -151,12 +159,12 @@ class Node:
     def _skip(self) -> None:
         assert self.record is not None
         self.record.status, self.record.error = "skipped", "on the list of known files"
-        self.retry = False
+        self.interrupted = False
 
     def _note(self, problem: Finding | None) -> None:
-        assert self.record is not None
         if problem:
-            self.retry |= problem.retry
+            assert self.record is not None
+            self.interrupted |= problem.retry
             if self.record.error is None:
                 some = self.born and problem.status == "failed"
                 self.record.status = "partial" if some else problem.status

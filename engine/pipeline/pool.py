@@ -2,6 +2,17 @@
 
 The pool pulls jobs from feeds, and reaches workers only through `Link`, so they may be anywhere.
 Everything here, and every call to a feed or job, happens under `Pool.lock`.
+
+These hold whenever the lock is free:
+
+1. A job that was taken from a feed is in exactly one place until it ends: waiting, among the
+   suspects, or with one worker.
+2. A job ends once: when `opened` gives False, or by `finished`.
+3. There are at most `size` workers.
+4. A worker that is lost while it has jobs makes them suspects. A suspect runs alone, and only a
+   job whose worker is lost while it runs alone is failed.
+5. A worker that is lost before it is ready blames no job. Enough of those in a row stop the run.
+6. No job waits while a worker could take it, so the run ends if the workers answer.
 """
 
 import threading

@@ -3,19 +3,23 @@
 import io
 import os
 from collections.abc import Iterable, Iterator
-from hashlib import md5, sha1, sha256
+from contextlib import contextmanager
 from itertools import chain
 from typing import BinaryIO
 
-from facesieve.engine import medium, source
-from facesieve.engine.damage import Changed, Surviving, problem
+from msgspec.structs import replace
+
+from facesieve.engine import medium, reads, source
+from facesieve.engine.damage import Surviving, problem
+from facesieve.engine.hashes import Hashes
 from facesieve.engine.media.limits import MAX_STILL_BYTES, read_whole
-from facesieve.engine.opener import Cursor, Opener, disk_path, ends, open_file, stamp_of
+from facesieve.engine.opener import Cursor, Opener, disk_path, ends
 from facesieve.engine.pipeline.listing import MAX_DEPTH, next_page
 from facesieve.engine.pipeline.messages import Action, Finding, Outcome, Task
-from facesieve.engine.problems import EvidenceError, Refused
+from facesieve.engine.problems import Changed, EvidenceError, Refused
 from facesieve.engine.source import HEAD_BYTES, SMALL_BYTES, TAIL_BYTES, utc_time
 from facesieve.engine.sources import appended, unopened
+from facesieve.engine.stamps import stamp_of
 from facesieve.engine.streams import take
 
 _HEAD_BYTES = max(HEAD_BYTES, medium.HEAD_BYTES)
@@ -34,9 +38,13 @@ class Reading:
         self._kind: tuple[str, str] | None = None  # of a container
         self._parent: Cursor | None = None  # keeps `content` readable
         try:
-            self._run()
+            with opener.checked():
+                self._run()
         except Exception as error:
             self.outcome.problem, self.outcome.wants_verdict = problem(error), False
+        page, stop = self.outcome.page, self.outcome.problem
+        if page and page.listed and stop and stop.status == "failed" and self._is_container():
+            stop.status = "partial"
         if not self.outcome.wants_verdict:
             self.close()
 
@@ -45,10 +53,20 @@ class Reading:
             self.content.close()
         self.content = self._parent = None
 
-    def check_unchanged(self) -> None:
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """Around any use of `content`: ends with an error if it was not what was hashed."""
+        with self._opener.checked():
+            yield
+        self._check_unchanged()
+
+    def _is_container(self) -> bool:
+        return bool(self._kind) or self.task.action == Action.LIST
+
+    def _check_unchanged(self) -> None:
         """A large file is read twice, and the hashes must be those of what was decoded."""
         streamed = self.task.origin and not isinstance(self.content, bytes)
-        if streamed and stamp_of(os.stat(self.task.origin)) != self.task.stamp:
+        if streamed and stamp_of(self.task.origin) != self.task.stamp:
             raise Changed
 
     def _run(self) -> None:
@@ -63,15 +81,15 @@ class Reading:
             if task.keys:
                 self._read_member()
             elif task.content is not None:
-                self._read_whole(task.content)
+                self._read_whole(task.content, task.damage)
             else:
                 self._read_file()
             self._conclude()
 
     def _read_file(self) -> None:
         task, record = self.task, self.record
-        handle, facts = open_file(task.origin, task.follow)
-        task.stamp = self.outcome.stamp = stamp_of(facts)
+        handle, facts = reads.open_file(task.origin, task.follow)
+        task.stamp = self.outcome.stamp = stamp_of(task.origin, facts)
         task.size = record.size = facts.st_size
         record.modified = utc_time(facts.st_mtime)
         record.created = utc_time(getattr(facts, "st_birthtime", None))
@@ -79,14 +97,14 @@ class Reading:
             self._read_in_place(self._opener.watched(handle))
             return
         try:
-            content = os.read(handle, facts.st_size + 1)
+            content = reads.read(handle, facts.st_size + 1)
             if len(content) != facts.st_size:  # a short read, or a file that misstates its size
-                content += take(iter(lambda: os.read(handle, 1 << 20), b""), SMALL_BYTES)
+                content += take(iter(lambda: reads.read(handle, 1 << 20), b""), SMALL_BYTES)
         finally:
             os.close(handle)
         if len(content) > SMALL_BYTES:
             raise Changed
-        self._read_whole(content)
+        self._read_whole(content, None)
 
     def _read_member(self) -> None:
         stream, in_place, self._parent = self._opener.member(self.task)
@@ -97,22 +115,18 @@ class Reading:
             pieces = Surviving(self._opener.pieces(stream, self.task.allowance))
             first = take(pieces, SMALL_BYTES)
             if len(first) <= SMALL_BYTES:
-                self._read_whole(first)
+                self._read_whole(first, pieces.damage)
             else:
                 self._sniff(first[:_HEAD_BYTES], b"")
-                hashed = self._hashing(chain([first], pieces))
+                hashed = self._hashing(chain([first], pieces), pieces)
                 if self.record.format:
                     self.content = self._opener.spill(hashed)
                 else:
                     _exhaust(hashed)
-        self.task.damage = pieces.damage
 
-    def _read_whole(self, content: bytes) -> None:
-        record = self.record
-        self.content, record.size = content, len(content)
-        record.md5 = md5(content, usedforsecurity=False).hexdigest()
-        record.sha1 = sha1(content, usedforsecurity=False).hexdigest()
-        record.sha256 = sha256(content).hexdigest()
+    def _read_whole(self, content: bytes, damage: Finding | None) -> None:
+        self.content = content
+        self._note_hashes(Hashes(content), damage)
         self._sniff(content[:_HEAD_BYTES], content[-TAIL_BYTES:])
 
     def _read_in_place(self, stream: BinaryIO) -> None:
@@ -122,21 +136,23 @@ class Reading:
             return  # hashed by a task of its own, while the members are scanned
         stream.seek(0)
         pieces = Surviving(self._opener.pieces(stream))
-        _exhaust(self._hashing(pieces))
-        self.task.damage = pieces.damage
-        self.check_unchanged()
+        _exhaust(self._hashing(pieces, pieces))
+        self._check_unchanged()
 
-    def _hashing(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
-        hashes = md5(usedforsecurity=False), sha1(usedforsecurity=False), sha256()
-        size = 0
+    def _hashing(self, pieces: Iterable[bytes], origin: Surviving) -> Iterator[bytes]:
+        hashes = Hashes()
         for piece in pieces:
-            size += len(piece)
-            for digest in hashes:
-                digest.update(piece)
+            hashes.update(piece)
             yield piece
-        record = self.record
-        record.md5, record.sha1, record.sha256 = (digest.hexdigest() for digest in hashes)
-        record.size = size
+        self._note_hashes(hashes, origin.damage)
+
+    def _note_hashes(self, hashes: Hashes, damage: Finding | None) -> None:
+        """Part of a file gets none: they could be those of another file, such as the empty one."""
+        reads.check()
+        record, self.task.damage = self.record, damage
+        if not damage or hashes.size == self.task.size:
+            record.size = hashes.size
+            record.md5, record.sha1, record.sha256 = hashes.digests()
 
     def _sniff(self, head: bytes, tail: bytes) -> None:
         self.record.format = medium.sniff(head)
@@ -147,18 +163,16 @@ class Reading:
     def _conclude(self) -> None:
         task, record = self.task, self.record
         if task.damage:
-            if not record.format:
-                raise EvidenceError(task.damage)
-            self.outcome.problem = Finding("partial", task.damage)
+            status = "partial" if record.format else "failed"
+            self.outcome.problem = replace(task.damage, status=status)
         if self._kind:
             record.status = "container"
-            if task.action == Action.SCAN:
-                self._open_container(self._kind)
+            self._open_container(self._kind)
         elif record.format:
             self.outcome.wants_verdict = True
             if record.format in appended.FORMATS and (record.size or 0) <= MAX_STILL_BYTES:
                 self._list_appended(record.format)
-        elif record.size and unopened.is_archive_part(task.path):
+        elif record.size and not task.damage and unopened.is_archive_part(task.path):
             raise unopened.refusal("archive-part")
 
     def _list_appended(self, format: str) -> None:
@@ -175,7 +189,13 @@ class Reading:
         self.content = None  # the cursor closes it
         cursor = Cursor(kind, stream, disk_path(self.task), self._parent)
         self.record.format = cursor.format
-        self._list(cursor)
+        if self.task.action == Action.SCAN:
+            self._list(cursor)
+        if self.record.sha256 and not self.outcome.problem:
+            try:
+                cursor.container.verify(self._opener.progress)
+            except EvidenceError as error:
+                self.outcome.problem = replace(problem(error), status="partial")
 
     def _list(self, cursor: Cursor) -> None:
         page, stop = next_page(self.task, cursor, self._opener)

@@ -2,7 +2,17 @@
 
 A container's record follows its members', so a case that holds it holds them too. Only files in
 progress are in the tree, and there is a bound on how far work may run ahead of a slow one.
-Everything here is used under the pool's lock.
+
+Everything here is used under the pool's lock. These hold whenever the lock is free:
+
+1. Every file that was added gives exactly one row, unless the case has it already. The rows come in
+   one order, whatever the workers' timing.
+2. A node's `unfinished` counts its jobs that have not ended. It leaves the tree when that is 0, it
+   has no children left, and all before it have left.
+3. A node's `held` is its own places in the window plus its children's `held`.
+4. The job for the next row is never held back by the window. If nothing runs and no row is ready,
+   `_stuck` lets one more job through.
+5. Of the files with one SHA-256, one is decoded at a time, and the others take its finding.
 """
 
 from __future__ import annotations
@@ -27,7 +37,9 @@ class Row(NamedTuple):
 
     record: Record
     stamp: str | None
-    retry: bool  # it, or something inside it, failed for a cause that may pass
+    retry: bool  # it, or something inside it, failed for a transient cause
+    position: Order = ()  # within its file on disk: its number in each container, from 1
+    members: int | None = 0  # None if a transient error may have hidden some
 
 
 class Traversal:
@@ -36,7 +48,7 @@ class Traversal:
         pool: Pool,
         ledger: Ledger,
         known: KnownFiles | None = None,
-        is_done: Callable[[Task], bool] | None = None,
+        is_done: Callable[[Task, Order], bool] | None = None,
         on_change: Callable[[], None] | None = None,
     ) -> None:
         self.ledger, self.known = ledger, known
@@ -60,19 +72,20 @@ class Traversal:
 
     def add(self, entry: Entry, id: object = None, parent: Node | None = None) -> None:
         parent = parent or self._root
-        if entry.task and self._is_done and self._is_done(entry.task):
+        parent.born += 1
+        order = (*parent.order, parent.born)
+        if entry.task and self._is_done and self._is_done(entry.task, order[1:]):
             self.passed += 1
             return
         assert parent.children is not None
-        parent.born += 1
-        node = Node(self, parent, (*parent.order, parent.born), id)
+        node = Node(self, parent, order, id)
         parent.children.append(node)
         if entry.task:
             node.task, node.stamp = entry.task, entry.task.stamp
             node.hold(1 + len(entry.task.content or b"") // BYTES_A_PLACE)
             self.enqueue(node.order, node)
         else:
-            node.record, node.retry, node.unfinished = entry.record, entry.retry, 0
+            node.record, node.interrupted, node.unfinished = entry.record, entry.retry, 0
             node.hold(1)
             self.passed += 1
 
@@ -115,8 +128,10 @@ class Traversal:
             children.popleft()
             assert node.record is not None
             node.record.id = node.id
-            rows.append(Row(node.record, node.stamp, node.retry))
-            parent.retry |= node.retry
+            retry = node.interrupted or node.holds_retry
+            members = None if node.interrupted else node.born
+            rows.append(Row(node.record, node.stamp, retry, node.order[1:], members))
+            parent.holds_retry |= retry
             freed += node.held
         parent.hold(-freed)
 

@@ -9,9 +9,10 @@ from itertools import chain, islice
 
 from facesieve.engine import locator
 from facesieve.engine.damage import describe
+from facesieve.engine.paths import plain_path, real_path, system_path
 from facesieve.engine.pipeline.messages import Entry, Task
 from facesieve.engine.record import Status, name_from_bytes, name_to_bytes, readable
-from facesieve.engine.scratch import scratch_database
+from facesieve.engine.scratch import Scratch
 from facesieve.engine.source import LINK
 
 _SORTED_IN_MEMORY = 10_000  # names; a larger folder is sorted on disk
@@ -37,7 +38,7 @@ def walk(path: str) -> Iterator[Entry]:
                 yield Entry(task)
                 continue
             try:
-                facts = os.stat(task.origin, follow_symlinks=task.follow)
+                facts = os.stat(_for_system(task.origin), follow_symlinks=task.follow)
                 if not _is_folder(facts):
                     yield _not_a_folder(task, facts)
                     continue
@@ -61,13 +62,13 @@ def resolved(path: str) -> str:
     """Absolute, and with no link to a folder, so a file has one locator however it was named."""
     if not path or "\0" in path:
         return path
-    folder, name = (path, "") if os.path.isdir(path) else os.path.split(path)
-    return os.path.normpath(os.path.join(os.path.realpath(folder), name))
+    folder, name = (path, "") if os.path.isdir(system_path(path)) else os.path.split(path)
+    return os.path.normpath(os.path.join(real_path(folder), name))
 
 
 def count_files(path: str) -> Iterator[int]:
     """Roughly how many entries `walk` will give, a few at a time."""
-    folders = [path] if os.path.isdir(path) else []
+    folders = [system_path(path)] if os.path.isdir(system_path(path)) else []
     yield 0 if folders else 1
     while folders:
         with suppress(OSError), os.scandir(folders.pop()) as listing:
@@ -92,12 +93,12 @@ def _tasks(folder: Task, names: _Names) -> Iterator[tuple[Task, bool]]:
 
 
 def _names(folder: bytes) -> _Names:
-    with os.scandir(folder) as listing:
+    with os.scandir(_for_system(folder)) as listing:
         names = ((entry.name, entry.is_file(follow_symlinks=False)) for entry in listing)
         some = list(islice(names, _SORTED_IN_MEMORY))
         if len(some) < _SORTED_IN_MEMORY:
             return iter(sorted(some))
-        db = scratch_database("CREATE TABLE names (name BLOB, is_file)")
+        db = Scratch("CREATE TABLE names (name BLOB, is_file)")
         db.executemany("INSERT INTO names VALUES (?, ?)", chain(some, names))
 
     def in_order() -> _Names:
@@ -105,6 +106,10 @@ def _names(folder: bytes) -> _Names:
             yield from db.execute("SELECT name, is_file FROM names ORDER BY name")
 
     return in_order()
+
+
+def _for_system(origin: bytes) -> bytes:
+    return os.fsencode(system_path(os.fsdecode(origin)))
 
 
 def _is_folder(facts: os.stat_result) -> bool:
@@ -117,7 +122,7 @@ def _not_a_folder(task: Task, facts: os.stat_result) -> Entry:
     if stat.S_ISREG(facts.st_mode):
         return Entry(task)
     if stat.S_ISLNK(facts.st_mode) or stat.S_ISDIR(facts.st_mode):
-        target = readable(name_from_bytes(os.readlink(task.origin)))
+        target = readable(plain_path(name_from_bytes(os.readlink(_for_system(task.origin)))))
         return _ended(task, "skipped", f"{LINK}; it points to {target}")
     kind = _KINDS.get(stat.S_IFMT(facts.st_mode), "a special file")
     return _ended(task, "skipped", f"{kind}, not a file")

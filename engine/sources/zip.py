@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from facesieve.engine.problems import EvidenceError, Refused
 from facesieve.engine.record import name_from_bytes
 from facesieve.engine.source import LINK, SMALL_BYTES, Container, Member
-from facesieve.engine.streams import forward_only, read_some, window
+from facesieve.engine.streams import forward_only, random_access, read_some, window
 
 if TYPE_CHECKING:
     from zipfile import ZipInfo
@@ -27,6 +27,7 @@ _ENCRYPTED, _SIZES_FOLLOW, _UTF8 = 0x1, 0x8, 0x800
 _STORED, _DEFLATE, _DEFLATE64, _BZIP2, _LZMA, _ZSTD, _XZ = 0, 8, 9, 12, 14, 93, 95
 _METHODS = (_STORED, _DEFLATE, _DEFLATE64, _BZIP2, _LZMA, _ZSTD, _XZ)
 _PIECE = 256 * 1024
+_WRONG_CHECKSUM = "the ZIP checksum does not match"
 
 
 def sniff(head: bytes, tail: bytes) -> str | None:
@@ -89,7 +90,7 @@ class Zip(Container):
         start = entry.header_offset + _LOCAL.size + name_size + extra_size
         if entry.compress_type == _STORED:
             if entry.file_size > SMALL_BYTES:
-                return window(self._stream, start, entry.file_size)
+                return _checked_in_place(window(self._stream, start, entry.file_size), entry)
             with suppress(EvidenceError):  # the common case, with no copies
                 self._stream.seek(start)
                 if zlib.crc32(content := self._stream.read(entry.file_size)) == entry.CRC:
@@ -160,10 +161,34 @@ def _checked(unpack: Callable[[int], bytes], entry: ZipInfo) -> BinaryIO:
         piece = unpack(min(count, left)) if left else b""
         left, checksum = left - len(piece), zlib.crc32(piece, checksum)
         if not piece and (left or entry.CRC not in (checksum, -1)):
-            raise EvidenceError("cut short" if left else "the ZIP checksum does not match")
+            raise EvidenceError("cut short" if left else _WRONG_CHECKSUM)
         return piece
 
     return forward_only(read)
+
+
+def _checked_in_place(stored: BinaryIO, entry: ZipInfo) -> BinaryIO:
+    """Seekable. The first reader to pass over all of it, as hashing does, hears of damage."""
+    from imagecodecs import deflate_crc32  # several times as fast as zlib's
+
+    summed, checksum, is_told = 0, 0, False
+
+    def read_at(offset: int, count: int) -> bytes:
+        nonlocal summed, checksum
+        stored.seek(offset)
+        piece = read_some(stored, count)
+        if offset <= summed < offset + len(piece):
+            checksum = deflate_crc32(piece[summed - offset :], checksum)
+            summed = offset + len(piece)
+        return piece
+
+    def at_end() -> None:
+        nonlocal is_told
+        if summed == entry.file_size and checksum != entry.CRC and not is_told:
+            is_told = True
+            raise EvidenceError(_WRONG_CHECKSUM)
+
+    return random_access(read_at, entry.file_size, at_end)
 
 
 def _without_index(stream: BinaryIO) -> Iterator[ZipInfo]:

@@ -1,10 +1,13 @@
 import bz2
+import errno
 import gzip
 import hashlib
+import importlib
 import io
 import lzma
 import random
 import struct
+import sys
 import tarfile
 import zipfile
 import zlib
@@ -14,8 +17,10 @@ import inflate64
 import py7zr
 import pytest
 
-from facesieve import Scanner
+from facesieve import RunError, Scanner
 from facesieve.engine.opener import Opener
+from facesieve.engine.pipeline.messages import Task
+from facesieve.engine.pipeline.reading import Reading
 from facesieve.engine.source import SMALL_BYTES
 from support.scans import statuses, tarred, zipped
 
@@ -33,7 +38,8 @@ def sevenzipped(files, **options):
 
 
 def zstd(content):
-    return pytest.importorskip("backports.zstd").compress(content)
+    module = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+    return importlib.import_module(module).compress(content)
 
 
 PACKERS = {
@@ -204,6 +210,34 @@ def test_a_wrong_checksum_is_reported(scan, kind):
     damaged, sound, _ = scan(content)
     assert (damaged.status, sound.status) == ("failed", "not_media")
     assert "checksum" in damaged.error
+
+
+def test_a_large_stored_member_is_checked_and_still_scanned(scan, portrait_file):
+    photo = portrait_file.read_bytes() + bytes(SMALL_BYTES) + b"some"
+    content = PACKERS["zip-stored"]({"a": photo, "b": photo[1:]})
+    assert [member.status for member in scan(content)] == ["ok", "not_media", "container"]
+    picture, other, _ = scan(content.replace(b"\0some", b"\0SOME"))
+    assert (picture.status, len(picture.faces), other.status) == ("partial", 1, "failed")
+    assert picture.error == other.error == "the ZIP checksum does not match"
+
+
+@pytest.mark.parametrize("kept", [0, 5000])
+def test_part_of_a_file_has_no_hashes(scan, kept):
+    member, _ = scan(tarred({"a": NOISE})[: 512 + kept])
+    assert (member.status, member.size) == ("failed", len(NOISE))
+    assert (member.md5, member.sha1, member.sha256) == (None, None, None)
+
+
+def test_no_room_to_unpack_a_member_stops_the_run(tmp_path, monkeypatch):
+    class Full(io.BytesIO):
+        def write(self, piece):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("tempfile.TemporaryFile", lambda **options: Full())
+    (tmp_path / "a").write_bytes(zipped({"photo": b"\xff\xd8\xff" + bytes(SMALL_BYTES)}))
+    task = Task(b"", f"{tmp_path / 'a'}#0", bytes(tmp_path / "a"), keys=("0",))
+    with Opener() as opener, pytest.raises(RunError, match=r"cannot unpack.*No space"):
+        Reading(task, opener)
 
 
 @pytest.mark.parametrize("kind", ["zip-deflate", "zip-lzma", "tar", "tar.gz", "7z"])

@@ -32,6 +32,10 @@ def _misbehave(content):
         time.sleep(0.05)
     if b"UNTIL-FIXED" in content and not os.path.exists(fixed):
         os._exit(3)
+    if b"MISTAKE" in content and not os.path.exists(fixed):
+        raise TypeError("open() got an unexpected keyword argument")
+    if b"UNREADABLE" in content and not os.path.exists(fixed):
+        raise ValueError("an unknown codec")
 
 
 def _install():
