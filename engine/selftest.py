@@ -19,6 +19,7 @@ from facesieve.engine.finder import Finder
 from facesieve.engine.frame import Frame
 from facesieve.engine.known_pictures import PORTRAIT_FACE, known_pictures
 from facesieve.engine.recipe import Recipe, prepare
+from facesieve.engine.selftest_scan import FileCheck
 from facesieve.engine.settings import BACKENDS, Settings
 from facesieve.export.errors import ConfigError, FacesieveError
 from facesieve.export.store import digest
@@ -60,10 +61,10 @@ class Check(msgspec.Struct, kw_only=True):
     pictures: dict[str, Picture] = {}
 
 
-def report(checks: list[Check]) -> dict[str, object]:
+def report(checks: list[Check], files: list[FileCheck]) -> dict[str, object]:
     return {
         "facesieve_selftest": 1,
-        "result": "fail" if any(check.result == "fail" for check in checks) else "pass",
+        "result": "fail" if any(check.result == "fail" for check in (*checks, *files)) else "pass",
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
         "facesieve": __version__,
         "host": platform.node(),
@@ -76,6 +77,7 @@ def report(checks: list[Check]) -> dict[str, object]:
             for name, pixels in known_pictures().items()
         },
         "checks": checks,
+        "evidence": files,
     }
 
 

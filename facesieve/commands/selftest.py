@@ -6,7 +6,7 @@ import time
 from typing import TYPE_CHECKING
 
 from facesieve.commands._table import add_json_option, print_table
-from facesieve.engine.settings import BACKENDS, PRECISIONS
+from facesieve.engine.settings import BACKENDS, PRECISIONS, Settings
 
 if TYPE_CHECKING:
     from facesieve.engine.selftest import Check
@@ -28,6 +28,7 @@ def run(args: argparse.Namespace) -> int:
     import msgspec
 
     from facesieve.engine import outputs, selftest
+    from facesieve.engine.selftest_scan import validate_scan
     from facesieve.export.folders import data_folder
 
     path = args.report
@@ -40,13 +41,19 @@ def run(args: argparse.Namespace) -> int:
         for detector in args.detector or [None]
         for check in selftest.validate(detector, args.backend, args.precision)
     ]
-    report = selftest.report(checks)
+    first = Settings(detector=args.detector and args.detector[0], precision=args.precision)
+    files = validate_scan(msgspec.structs.replace(first, backend=args.backend))
+    report = selftest.report(checks, files)
     with outputs.open_output(path) as file:
         file.write(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
     if path != "-":
         print_table([_row(check, args.json) for check in checks], args.json)
     for cause in dict.fromkeys(f"{c.backend}: {c.cause}" for c in checks if c.cause):
         print(cause, file=sys.stderr)
+    for each in (each for each in files if each.cause):
+        print(f"{each.path}: {each.result}: {each.cause}", file=sys.stderr)
+    passed = sum(each.result == "pass" for each in files)
+    print(f"Known evidence: {passed} of {len(files)} files are recorded rightly.", file=sys.stderr)
     print(f"Self-test: {report['result']}. Report: {path}", file=sys.stderr)
     return int(report["result"] != "pass")
 

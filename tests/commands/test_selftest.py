@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 
 from facesieve.cli import main
-from facesieve.engine import selftest
+from facesieve.engine import selftest, selftest_scan
 from facesieve.engine.backends.openvino import OpenVinoNetwork
 from facesieve.engine.known_pictures import known_pictures
+from facesieve.engine.sample_evidence import sample_evidence
+from support import disk_images
 from support.fake_gpu import fake_gpu  # noqa: F401
+from support.needs import require_module
 
 
 @pytest.fixture
@@ -16,7 +19,9 @@ def run(tmp_path, capsys, monkeypatch):
     few = {name: known_pictures()[name] for name in ("portrait", "no face")}
     monkeypatch.setattr(selftest, "known_pictures", lambda: few)
 
-    def run(*options):
+    def run(*options, scans=False):
+        if not scans:
+            monkeypatch.setattr(selftest_scan, "validate_scan", lambda settings: [])
         path = tmp_path / "report.json"
         status = main(["selftest", "--detector=mtcnn", "--json", f"--report={path}", *options])
         if status == 2:
@@ -56,6 +61,32 @@ def test_a_runtime_that_is_a_little_wrong_fails(run, monkeypatch):
     status, rows, report = run("--backend=openvino", "--precision=fp32")
     assert (status, report["result"]) == (1, "fail")
     assert "portrait" in rows[1]["cause"]
+
+
+def test_the_known_evidence_is_scanned_and_a_wrong_record_fails(run, monkeypatch):
+    files, answers = sample_evidence()
+    files["video.mp4"] = files["photo.jpg"] + b"."
+    monkeypatch.setattr(selftest_scan, "sample_evidence", lambda: (files, answers))
+    status, _, report = run("--backend=native", "--precision=int8", scans=True)
+    assert (status, report["result"]) == (1, "fail")
+    assert [each["path"] for each in report["evidence"] if each["result"] == "fail"] == [
+        "video.mp4"
+    ]
+
+
+@pytest.mark.slow
+def test_every_file_of_the_known_evidence_passes(run):
+    require_module("pytsk3")
+    status, _, report = run("--backend=native", scans=True)
+    assert (status, [each["result"] for each in report["evidence"]]) == (0, ["pass"] * 8)
+
+
+def test_the_sleuth_kit_recovers_the_known_deleted_photo(tmp_path):
+    files, answers = sample_evidence()
+    (tmp_path / "image").write_bytes(files["disk.img"])
+    disk_images.run("tsk_recover", tmp_path / "image", tmp_path / "out")
+    [deleted] = (answer for answer in answers if answer.deleted)
+    assert (tmp_path / "out/holiday/photo.jpg").read_bytes() == deleted.content
 
 
 def test_another_file_is_not_replaced(run, tmp_path):
