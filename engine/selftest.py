@@ -62,9 +62,10 @@ class Check(msgspec.Struct, kw_only=True):
 
 
 def report(checks: list[Check], files: list[FileCheck]) -> dict[str, object]:
+    results = [check.result for check in checks] + [file.result for file in files]
     return {
         "facesieve_selftest": 1,
-        "result": "fail" if any(check.result == "fail" for check in (*checks, *files)) else "pass",
+        "result": "fail" if "fail" in results else "pass",
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
         "facesieve": __version__,
         "host": platform.node(),
