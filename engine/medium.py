@@ -14,8 +14,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, BinaryIO, Protocol, cast
 
 from facesieve.engine.media.header import Header
+from facesieve.engine.media.libraries import blamed_if_broken
 from facesieve.engine.media.signatures import HEAD_BYTES, sniff
 from facesieve.engine.problems import EvidenceError
+from facesieve.export.errors import FacesieveError
 
 if TYPE_CHECKING:
     from facesieve.engine.frame import Frame, NewPixels, ScaleNeeded
@@ -37,6 +39,9 @@ _FORMATS = {
 }
 _FAMILIES = {name: family for family, names in _FORMATS.items() for name in names.split()}
 VIDEO_FORMATS = frozenset(_FORMATS["video"].split())
+# The sample that tries each format's library. Pillow has further libraries for these four.
+_OWN_LIBRARY = ("avif", "jpeg2000", "tiff", "webp")
+_SHARED_SAMPLES = {"bitmap": "gif", "video": "mp4"}
 
 
 class _Decoder(Protocol):
@@ -63,15 +68,10 @@ def frames(
 
     Yields at least one frame or raises EvidenceError. An error after a frame means that the file
     is damaged, and that what survives was yielded. The pixels may be read-only. A JPEG is
-    decoded into memory from `new`, if that is given.
+    decoded into memory from `new`, if that is given. A broken library raises RunError.
     """
-    found, memory = False, [new] if format == "jpeg" else []
     with _as_evidence_errors(format):
-        for frame in _decoder(format).frames(format, _rewound(content), scale_needed, fps, *memory):
-            found = True
-            yield frame
-    if not found:
-        raise EvidenceError(f"the {format} file holds no picture that can be decoded")
+        yield from _frames(format, content, scale_needed, fps, new)
 
 
 def probe(format: str, content: bytes | BinaryIO) -> Header:
@@ -94,10 +94,27 @@ def full_size(width: int, height: int) -> float:
     return 1.0
 
 
+def _frames(
+    format: str,
+    content: bytes | BinaryIO,
+    scale_needed: ScaleNeeded,
+    fps: float = DEFAULT_FPS,
+    new: NewPixels | None = None,
+) -> Iterator[Frame]:
+    found, memory = False, [new] if format == "jpeg" else []
+    for frame in _decoder(format).frames(format, _rewound(content), scale_needed, fps, *memory):
+        found = True
+        yield frame
+    if not found:
+        raise EvidenceError(f"the {format} file holds no picture that can be decoded")
+
+
+def _decode_sample(format: str, content: bytes) -> None:
+    list(_frames(format, content, lambda width, height: 0.5))
+
+
 @cache
 def _decoder(format: str) -> _Decoder:
-    if format not in _FAMILIES:
-        raise EvidenceError(f"there is no decoder for {format} pictures")
     return cast(_Decoder, import_module(f"facesieve.engine.media.{_FAMILIES[format]}"))
 
 
@@ -111,10 +128,15 @@ def _rewound(content: bytes | BinaryIO) -> BinaryIO:
 @contextmanager
 def _as_evidence_errors(format: str) -> Iterator[None]:
     """Decoders answer damaged input with every kind of exception."""
+    if format not in _FAMILIES:
+        raise EvidenceError(f"there is no decoder for {format} pictures")
+    kind = format if format in _OWN_LIBRARY else _SHARED_SAMPLES.get(_FAMILIES[format], format)
     try:
-        yield
-    except (EvidenceError, MemoryError):
+        with blamed_if_broken(kind, _decode_sample):
+            yield
+    except (FacesieveError, MemoryError):
         raise
     except Exception as error:
-        cause = str(error) or type(error).__name__
+        # PyAV's full text quotes FFmpeg's last logged error, which may be another file's.
+        cause = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
         raise EvidenceError(f"cannot decode {format}: {cause}") from error

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,16 +16,18 @@ from PIL.ImageFile import ImageFile
 from facesieve.engine.frame import Frame, Pixels, ScaleNeeded
 from facesieve.engine.media import exif
 from facesieve.engine.media.header import Header
-from facesieve.engine.media.limits import MAX_PIXELS, check_size
+from facesieve.engine.media.limits import check_size
 from facesieve.engine.media.overrides import overridden
 from facesieve.engine.media.pixels import reduction, shown_size, shrink, to_8_bits, upright_frame
 from facesieve.engine.media.sampling import FEW_FRAMES, is_sampled, sampling_rate
-from facesieve.engine.problems import EvidenceError, Refused
+from facesieve.engine.problems import EvidenceError
 
 _PLUGINS = {"jpeg2000": "Jpeg2K", "pnm": "Ppm", "webp": "WebP"}  # others: the name, capitalised
 _ANIMATED = ("avif", "gif", "png", "webp")
 _DEFAULT_DELAY_S = 0.1  # what browsers give a frame that asks for 10 ms or less
 _BAND_PIXELS = 1 << 24
+# What Pillow raises for a damaged file.
+DAMAGE = (OSError, SyntaxError, ValueError, EOFError, LookupError, struct.error)
 
 
 def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float) -> Iterator[Frame]:
@@ -47,14 +50,14 @@ def probe(format: str, stream: BinaryIO) -> Header:
 
 @contextmanager
 def _our_settings() -> Iterator[None]:
-    """Our pixel limit in place of Pillow's, which it enforces at twice the figure, and no noise."""
-    with overridden(Image, MAX_IMAGE_PIXELS=MAX_PIXELS // 2), warnings.catch_warnings():
+    """Our limits in place of Pillow's, which also reach the pictures inside an icon. No noise."""
+    with overridden(Image, _decompression_bomb_check=_check_limits), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        try:
-            yield
-        except Image.DecompressionBombError as error:
-            limit = MAX_PIXELS // 10**6
-            raise Refused(f"the picture is past the limit of {limit} megapixels") from error
+        yield
+
+
+def _check_limits(size: tuple[int, int], **options: object) -> None:
+    check_size(*(max(side, 1) for side in size))
 
 
 def _open(format: str, stream: BinaryIO) -> ImageFile:
@@ -73,7 +76,7 @@ def _frame_count(image: ImageFile) -> int:
     with _our_settings():
         try:
             return getattr(image, "n_frames", 1)
-        except Exception:
+        except DAMAGE:
             image.seek(0)
             return 0
 
@@ -117,9 +120,10 @@ def _pages(image: ImageFile, scale_needed: ScaleNeeded) -> Iterator[Frame]:
         try:
             yield from _still(image, scale_needed, index)
         except (OSError, SyntaxError, ValueError) as error:
-            damage = damage or f"cannot decode page {index} of the TIFF file: {error}"
+            damage = damage or (index, error)
     if damage:
-        raise EvidenceError(damage)
+        page, cause = damage
+        raise EvidenceError(f"cannot decode page {page} of the TIFF file: {cause}") from cause
 
 
 def _animation(

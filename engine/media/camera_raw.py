@@ -46,7 +46,9 @@ def probe(format: str, stream: BinaryIO) -> Header:
 def _open(stream: BinaryIO) -> Any:
     try:
         import rawpy
-    except ImportError as error:
+    except ModuleNotFoundError as error:
+        if error.name != "rawpy":
+            raise
         raise MissingExtra('camera RAW needs an extra: pip install "facesieve[raw]"') from error
     try:
         return rawpy.imread(io.BytesIO(read_whole(stream)))
@@ -58,7 +60,7 @@ def _as_tiff(stream: BinaryIO, scale_needed: ScaleNeeded, fps: float) -> Iterato
     """Whatever a TIFF reader sees, which may be only a preview."""
     from facesieve.engine.media import bitmap
 
-    with suppress(Exception):
+    with suppress(*bitmap.DAMAGE):
         yield from bitmap.frames("tiff", stream, scale_needed, fps)
 
 

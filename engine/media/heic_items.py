@@ -4,8 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from facesieve.engine.media.boxes import boxes
+from facesieve.engine.problems import EvidenceError
 
-_MOST_ITEMS = 4096
+_MOST_ITEMS = 65_535
+_NOT_PICTURES = (b"Exif", b"mime", b"uri ", b"tmap", b"rgan", b"mski", b"")
 
 
 @dataclass(slots=True)
@@ -13,7 +15,8 @@ class Item:
     kind: bytes = b""
     properties: list[tuple[bytes, bytes]] = field(default_factory=list)  # in the order they apply
     references: dict[bytes, list[int]] = field(default_factory=dict)
-    content: bytes | memoryview = b""
+    content: bytes | memoryview = b""  # as much of it as the file holds
+    is_hidden: bool = False
 
     def get(self, kind: bytes) -> bytes:
         return dict(self.properties)[kind]
@@ -40,17 +43,39 @@ class _Fields:
 
 
 def read_items(data: bytes) -> tuple[int, dict[int, Item]]:
-    """The primary item's number, and every item. Raises ValueError or LookupError on surprises."""
-    top = {kind: (start, end) for kind, start, end in boxes(data)}
-    if b"moov" in top:
-        raise ValueError("a sequence")
-    start, end = top[b"meta"]
+    """The primary item's number, and every item."""
+    try:
+        return _read_items(data)
+    except (ValueError, LookupError):
+        raise EvidenceError("damaged HEIC: its list of pictures cannot be read") from None
+
+
+def photos_of(primary: int, items: dict[int, Item]) -> list[Item]:
+    """The primary photo, then the others in libheif's order. Its own tiles are not others."""
+    parts = {number for item in items.values() for number in item.references.get(b"dimg", ())}
+    others = [
+        number
+        for number, item in sorted(items.items())
+        if number != primary
+        and item.kind not in _NOT_PICTURES
+        and not item.references.keys() & {b"thmb", b"auxl"}
+        and not (item.is_hidden and number in parts)
+    ]
+    if parts.issuperset(others):
+        others = []
+    others.sort(key=lambda number: items[number].is_hidden)
+    return [items.get(primary, Item()), *(items[number] for number in others)]
+
+
+def _read_items(data: bytes) -> tuple[int, dict[int, Item]]:
+    start, end = {kind: (start, end) for kind, start, end in boxes(data)}[b"meta"]
     meta = dict(_children(data[start:end], 4))
     items: dict[int, Item] = defaultdict(Item)
     for _, body in _children(meta[b"iinf"], 8 if meta[b"iinf"][0] else 6):
         fields = _Fields(body)
         number = fields.take(4 if fields.version > 2 else 2)
         items[number].kind = body[fields.at + 2 : fields.at + 6]
+        items[number].is_hidden = bool(fields.flags & 1)
     _read_references(meta.get(b"iref", bytes(4)), items)
     _read_properties(dict(_children(meta[b"iprp"])), items)
     _read_locations(meta[b"iloc"], (memoryview(data), memoryview(meta.get(b"idat", b""))), items)
@@ -83,17 +108,16 @@ def _read_locations(box: bytes, stores: tuple[memoryview, ...], items: dict[int,
     fields = _Fields(box)
     offset_size, length_size = divmod(fields.take(1), 16)
     base_size, index_size = divmod(fields.take(1), 16)
-    number_size = 4 if fields.version > 1 else 2
+    number_size, room = 4 if fields.version > 1 else 2, len(stores[0])
     for _ in fields.count(number_size):
         item = items[fields.take(number_size)]
         store = stores[fields.take(2) & 15 if fields.version else 0]
-        if fields.take(2):
-            raise ValueError("an item is in another file")
-        base = fields.take(base_size)
-        if fields.take(2) != 1:
-            raise ValueError("an item is in pieces")
-        fields.take(index_size if fields.version else 0)
-        start, length = base + fields.take(offset_size), fields.take(length_size)
-        if start + length > len(store):
-            raise ValueError("an item is cut short")
-        item.content = store[start : start + length]
+        is_in_another_file, base, pieces = fields.take(2), fields.take(base_size), []
+        for _ in fields.count(2):
+            fields.take(index_size if fields.version else 0)
+            start, length = base + fields.take(offset_size), fields.take(length_size)
+            pieces.append(store[start : start + length if length else None])
+        if len(pieces) > 1 and (room := room - sum(map(len, pieces))) < 0:
+            raise ValueError("the items' pieces are larger than the file")
+        if not is_in_another_file:
+            item.content = pieces[0] if len(pieces) == 1 else b"".join(pieces)

@@ -22,7 +22,7 @@ _PATTERNS = {
     rb"(?!\0{4})...\0(?!\0\0)..\0\0",
     "icns": rb"icns\0",
     "pnm": rb"P[1-6]\s+(?:#[^\n]*\n\s*)*\d+\s+\d+\s",
-    "qoi": rb"qoif\0\0",
+    "qoi": rb"qoif.{8}[\x03\x04][\0\x01]|qoif\0\0",
     "dds": rb"DDS \x7c\0\0\0",
     "pcx": rb"\x0a[\x02-\x05]\x01[\x01\x02\x04\x08]\0\0\0\0",
     "mp4": rb"....ftyp|\0\0\0.styp",

@@ -56,16 +56,20 @@ def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float)
 def probe(format: str, stream: BinaryIO) -> Header:
     """The size is as stored: FFmpeg gives the rotation only with a decoded frame."""
     with _open(format, stream) as container:
-        video = _videos(container)[0]
-        count, duration_s = _length(container, video)
-        return Header(*_size(video), frames=max(count, 1), duration_s=duration_s)
+        videos = _videos(container)
+        count, duration_s = _length(container, videos[0])
+        return Header(
+            *_size(videos[0]), frames=max(count, 1), duration_s=duration_s, tracks=len(videos)
+        )
 
 
 def _open(format: str, stream: BinaryIO) -> InputContainer:
     stream.seek(0)
     try:
         demuxer = _DEMUXERS.get(format, format)
-        return av.open(stream, "r", format=demuxer, options=_OPTIONS, **_ANY_METADATA)
+        return cast(
+            InputContainer, av.open(stream, "r", format=demuxer, options=_OPTIONS, **_ANY_METADATA)
+        )
     except av.FFmpegError as error:
         raise EvidenceError(f"cannot open the {format} video: {error.strerror}") from error
 

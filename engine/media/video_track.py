@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import av
 from av.container import InputContainer
 
+from facesieve.engine.media.ffmpeg_damage import logged_damage
 from facesieve.engine.media.sampling import is_sampled
 
 # Where every packet is one frame with a true time, so samples can be chosen before decoding.
@@ -45,10 +46,26 @@ class Track:
     def _note(self, damage: str | None) -> None:
         self.damage = self.damage or damage
 
+    def _demuxed(self) -> Iterator[Any]:
+        """Matroska's reader skips from damage to the next cluster, and only logs that."""
+        packets, has_skipped = self._container.demux(), False
+        if not self._container.format.name.startswith("matroska"):
+            yield from packets
+            return
+        while True:
+            with logged_damage() as damage:
+                packet = next(packets, None)
+            if packet is None:
+                return
+            has_skipped = has_skipped or bool(damage)
+            if has_skipped and packet.size:  # bytes after the last frame do no harm
+                self._note("part of the file cannot be read")
+            yield packet
+
     def _packets(self) -> Iterator[Any]:
         last: dict[int, Any] = {}
         try:
-            for packet in self._container.demux():
+            for packet in self._demuxed():
                 if not packet.size:
                     continue
                 last[packet.stream_index] = packet
@@ -68,11 +85,12 @@ class Track:
 
     def _decode(self, packet: Any) -> list[av.VideoFrame]:
         try:
-            pictures = self._decoder.decode(packet)
+            with logged_damage() as damage:
+                pictures = self._decoder.decode(packet)
         except av.FFmpegError as error:
             self._note(error.strerror)
             return []
-        if any(picture.is_corrupt for picture in pictures):
+        if damage or any(picture.is_corrupt for picture in pictures):
             self._note("a frame is damaged")
         return pictures
 

@@ -1,8 +1,11 @@
 """The pictures and attachments in a PDF."""
 
+import io
 import re
+from contextlib import closing
 from typing import BinaryIO
 
+from facesieve.engine.media.libraries import blamed_if_broken
 from facesieve.engine.source import Container
 
 _HEADER = re.compile(rb"%PDF-\d\.\d")
@@ -15,6 +18,17 @@ def sniff(head: bytes, tail: bytes) -> str | None:
 
 
 def open_container(format: str, stream: BinaryIO, path: str | None) -> Container:
+    with blamed_if_broken("pdf", read_sample):
+        return _document(stream)
+
+
+def read_sample(format: str, content: bytes) -> None:
+    with closing(_document(io.BytesIO(content))) as document:
+        (picture,) = document.members()
+        document.open(picture.key)
+
+
+def _document(stream: BinaryIO) -> Container:
     from facesieve.engine.sources.pdf_document import Document
 
     return Document(stream)

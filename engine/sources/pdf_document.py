@@ -123,7 +123,10 @@ def _extension(image: Any) -> str:
 def _as_pnm(image: Any) -> BinaryIO:
     """Bare samples with the simplest header, so that their hashes depend on no encoder."""
     check_size(*image.get_px_size())
-    bitmap = image.get_bitmap()
+    try:
+        bitmap = image.get_bitmap()
+    except pdfium.PdfiumError as error:  # its text holds an address, which differs in each run
+        raise EvidenceError("damaged PDF: the picture cannot be decoded") from error
     try:
         samples = bitmap.to_numpy()
         is_grey = bitmap.n_channels == 1

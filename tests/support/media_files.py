@@ -84,13 +84,27 @@ def video(pictures, format="mp4", codec="libx264", rate=25, turn=None, muxer=Non
     return file.getvalue()
 
 
+def tracks(*pictures):
+    """A Matroska file with a video track for each picture."""
+    file = io.BytesIO()
+    with av.open(file, "w", format="matroska") as container:
+        streams = [
+            container.add_stream("mpeg4", 25, width=each.shape[1], height=each.shape[0])
+            for each in pictures
+        ]
+        for pixels, stream in zip(pictures, streams, strict=True):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
+            container.mux(stream.encode(frame) + stream.encode())
+    return file.getvalue()
+
+
 def _box(kind, *parts):
     body = b"".join(parts)
     return struct.pack(">I4s", len(body) + 8, kind) + body
 
 
 def heic(pixels, transforms=(), tile=256):
-    """A grid of HEVC tiles, as phones write. `transforms` are (b"irot" or b"imir", value)."""
+    """A grid of HEVC tiles, as phones write. `transforms` are (box type, value)."""
     height, width = pixels.shape[:2]
     padded = np.pad(pixels, ((0, -height % tile), (0, -width % tile), (0, 0)), "edge")
     rows, columns = padded.shape[0] // tile, padded.shape[1] // tile
@@ -108,7 +122,7 @@ def heic(pixels, transforms=(), tile=256):
         _box(b"ispe", full, struct.pack(">II", tile, tile)),
         _box(b"colr", b"nclx", struct.pack(">HHHB", 1, 13, 6, 0)),
         _box(b"ispe", full, struct.pack(">II", width, height)),
-        *(_box(kind, bytes([value])) for kind, value in transforms),
+        *(_box(kind, value if kind == b"clap" else bytes([value])) for kind, value in transforms),
     ]
     owned = [[3, 4, *range(0x85, 0x85 + len(transforms))]] + [[0x81, 2, 3]] * (count - 1)
     starts = np.cumsum([0, *map(len, contents)]) + 32

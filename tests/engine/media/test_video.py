@@ -8,15 +8,17 @@ import pytest
 from facesieve.engine import medium
 from facesieve.engine.media import video_track
 from facesieve.engine.problems import NotMedia
-from support.media_files import decode, difference, video
+from support.media_files import decode, difference, tracks, video
 
 X265 = {"x265-params": "keyint=30:log-level=none:pools=none", "preset": "ultrafast"}
+X265_LAYERS = X265["x265-params"] + ":temporal-layers=3"
 KINDS = {
     "h264 mp4": ("mp4", "libx264", {}),
     "h264 short groups": ("mp4", "libx264", {"g": "12"}),
     "h264 open groups": ("matroska", "libx264", {"x264-params": "keyint=28:open-gop=1:b-adapt=0"}),
     "h264 all key frames": ("mov", "libx264", {"g": "1"}),
     "hevc open groups": ("mp4", "libx265", X265),
+    "hevc layers": ("mp4", "libx265", X265 | {"x265-params": X265_LAYERS}),
     "vp9": ("webm", "libvpx-vp9", {"g": "40", "cpu-used": "8"}),
     "vp8": ("webm", "libvpx", {"cpu-used": "8"}),
     "mjpeg mov": ("mov", "mjpeg", {}),
@@ -115,13 +117,7 @@ def test_an_unknown_codec_fails(pan):
 
 
 def test_every_track_is_scanned():
-    file = io.BytesIO()
-    with av.open(file, "w", format="matroska") as container:
-        tracks = [container.add_stream("mpeg4", 25, width=32, height=32) for _ in range(2)]
-        for level, track in zip((0, 200), tracks, strict=True):
-            frame = av.VideoFrame.from_ndarray(np.full((32, 32, 3), level, np.uint8), "rgb24")
-            container.mux(track.encode(frame) + track.encode())
-    frames, _ = decode(file.getvalue())
+    frames, _ = decode(tracks(*(np.full((32, 32, 3), level, np.uint8) for level in (0, 200))))
     assert [frame.track for frame in frames] == [0, 1]
     assert [frame.pixels.mean() for frame in frames] == pytest.approx([0, 200], abs=4)
 
@@ -157,3 +153,29 @@ def test_tags_need_not_be_utf_8(pan, format):
     (frame,), error = decode(file.getvalue().replace(b"cafe-", b"caf\xe9-"))
     assert error is None
     assert difference(frame.pixels, pan[0]) < 8
+
+
+@pytest.mark.parametrize(
+    ("format", "codec", "options"), [("matroska", "ffv1", {"level": "3"}), ("avi", "mjpeg", {})]
+)
+def test_damage_that_a_decoder_only_logs_is_reported(pan, format, codec, options):
+    content = video(pan[:2], format, codec, **options)
+    with av.open(io.BytesIO(content)) as container:
+        first = bytes(next(container.demux()))
+    middle = len(first) // 2
+    frames, error = decode(
+        content.replace(first, first[:middle] + b"\xff\0" * 8 + first[middle + 16 :])
+    )
+    assert len(frames) == 2
+    assert "a frame is damaged" in str(error)
+    assert av.logging.get_level() is None
+
+
+def test_frames_that_matroska_s_reader_skips_are_reported(pan):
+    content = video(pan[:16], "matroska", "mjpeg", muxer={"cluster_time_limit": "80"})
+    with av.open(io.BytesIO(content)) as container:
+        at = content.index(bytes(list(container.demux())[7]))
+    frames, error = decode(content[: at - 7] + bytes(7) + content[at:], fps=25)
+    assert frames[-1].time_s == 0.6
+    assert "part of the file cannot be read" in str(error)
+    assert decode(content + bytes(3000))[1] is None
