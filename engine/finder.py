@@ -57,7 +57,7 @@ class Finder:
         size = (frame.width, frame.height)
         search = Search(self._detector, self.recipe.settings, frame.pixels, size)
         if not self._matcher:
-            frame = Frame(search.pixels, *size, frame.index, frame.time_s)
+            frame = Frame(search.pixels, *size, frame.index, frame.time_s, frame.track)
         held = max(frame.pixels.size, search.shrunk.size)
         return partial(self._finish, search, frame), held
 
@@ -86,6 +86,7 @@ def _faces(rows: Detections, frame: Frame) -> list[Face]:
             frame=frame.index,
             time_s=frame.time_s,
             rotation=90 * int(row[TURNS]),
+            track=frame.track,
         )
         for row in (np.rint(rows * _STEPS) / _STEPS).tolist()
     ]

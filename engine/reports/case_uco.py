@@ -9,6 +9,7 @@ import msgspec
 
 from facesieve.engine.face import Face
 from facesieve.engine.record import Record
+from facesieve.engine.reports.selection import known_track
 
 Node = dict[str, Any]
 
@@ -88,6 +89,7 @@ class _Graph:
             "facesieve:error": record.error,
             "facesieve:format": record.format,
             "facesieve:deleted": record.deleted,
+            "facesieve:superseded": record.superseded,
             "facesieve:locator": record.locator,
             "facesieve:pathBase64": record.path_base64,
             "facesieve:faceCount": len(record.faces),
@@ -137,6 +139,7 @@ class _Graph:
             "facesieve:y2": y2,
             "facesieve:score": face.score,
             "facesieve:match": face.match,
+            "facesieve:track": known_track(face),
             "facesieve:frame": face.frame,
             "facesieve:timeSeconds": face.time_s,
         }

@@ -5,13 +5,16 @@ from datetime import datetime
 from typing import TextIO
 
 from facesieve.engine.record import Record
+from facesieve.engine.reports.selection import known_track
 from facesieve.engine.reports.terminal import printable
 
 _FILE_COLUMNS = ("path", "status", "error", "format", "size", "md5", "sha1", "sha256")
 _PICTURE_COLUMNS = ("width", "height", "faces")
 _FACE_COLUMNS = ("face", "x1", "y1", "x2", "y2", "score", "match", "frame", "time_s", "rotation")
 _LAST_COLUMNS = ("frames", "smallest_face", "modified", "created", "deleted", "locator")
-COLUMNS = (*_FILE_COLUMNS, *_PICTURE_COLUMNS, *_FACE_COLUMNS, *_LAST_COLUMNS, "path_base64")
+# Every release's header begins with these. New columns go after them.
+FIRST_COLUMNS = (*_FILE_COLUMNS, *_PICTURE_COLUMNS, *_FACE_COLUMNS, *_LAST_COLUMNS, "path_base64")
+COLUMNS = (*FIRST_COLUMNS, "track", "superseded")
 _NO_FACE = "," * (len(_FACE_COLUMNS) - 1)
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
@@ -27,15 +30,17 @@ def write_csv(records: Iterable[Record], file: TextIO) -> None:
         )
         last = (
             f"{r.frames},{r.smallest_face or ''},{_time(r.modified)},{_time(r.created)},"
-            f"{'true' if r.deleted else 'false'},{_text(r.locator)},{_text(r.path_base64)}\r\n"
+            f"{'true' if r.deleted else 'false'},{_text(r.locator)},{_text(r.path_base64)}"
         )
+        end = "true\r\n" if r.superseded else "false\r\n"
         if not r.faces:
-            file.write(f"{first},{_NO_FACE},{last}")
+            file.write(f"{first},{_NO_FACE},{last},,{end}")
         for number, face in enumerate(r.faces):
             x1, y1, x2, y2 = face.box
             file.write(
                 f"{first},{number},{x1},{y1},{x2},{y2},{face.score},{_number(face.match)},"
-                f"{face.frame},{_number(face.time_s)},{face.rotation},{last}"
+                f"{face.frame},{_number(face.time_s)},{face.rotation},{last},"
+                f"{_number(known_track(face))},{end}"
             )
 
 

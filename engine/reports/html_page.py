@@ -5,7 +5,7 @@ import dataclasses
 import hashlib
 import heapq
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from importlib.resources import files
 from itertools import islice
 from typing import Any, BinaryIO
@@ -13,13 +13,15 @@ from typing import Any, BinaryIO
 import msgspec
 
 from facesieve.engine.case import Filter
-from facesieve.engine.medium import DEFAULT_FPS
-from facesieve.engine.record import Record, Status
-from facesieve.engine.reports.selection import SortedCase
+from facesieve.engine.medium import DEFAULT_FPS, VIDEO_FORMATS
+from facesieve.engine.record import Record
+from facesieve.engine.reports.selection import SortedCase, known_track
 from facesieve.engine.reports.terminal import printable
 
 _START = b'<!doctype html>\n<meta charset="utf-8">\n<meta name="generator" content="facesieve">\n'
-_PROBLEMS: tuple[Status, ...] = ("partial", "refused", "failed")
+# No filter reaches these lists: a file that was not scanned might have met any of them.
+_PROBLEMS = Filter(statuses=("partial", "refused", "failed"))
+_SKIPPED = Filter(statuses=("skipped",), superseded=False)
 _ROWS_A_BLOCK = 5000  # browsers limit the length of one string
 _MOST_LISTED_FACES = 20
 _MOST_CAUSES = 50
@@ -40,18 +42,16 @@ def write_report(case: SortedCase, where: Filter, file: BinaryIO, thumbnails: in
 
     manifest = case.manifest()
     with_faces = dataclasses.replace(where, min_faces=max(where.min_faces, 1))
-    skipped = _only(where, ["skipped"])
     summary = {
         "case": printable(case.path.name),
         "totals": case.totals(),
         "manifest": manifest,
         "filters": {k: v for k, v in vars(where).items() if v != getattr(type(where), k)},
-        "skipped": case.causes(skipped, _MOST_CAUSES) if skipped else [],
+        "skipped": case.causes(_SKIPPED, _MOST_CAUSES),
     }
     _write_data(file, "summary", summary)
     _write_rows(file, "faces", map(_face_row, case.records(with_faces)))
-    if problems := _only(where, _PROBLEMS):
-        _write_rows(file, "problems", map(_problem_row, case.records(problems)))
+    _write_rows(file, "problems", map(_problem_row, case.records(_PROBLEMS)))
     if thumbnails:
         best = heapq.nlargest(thumbnails, enumerate(case.records(with_faces)), key=_rank)
         folder = os.fsencode(case.path.absolute().parent)
@@ -66,11 +66,6 @@ def _asset(name: str) -> bytes:
 
 def _allowed(source: bytes) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source).digest()).decode()}'"
-
-
-def _only(where: Filter, statuses: Iterable[Status]) -> Filter | None:
-    kept = [status for status in statuses if not where.statuses or status in where.statuses]
-    return dataclasses.replace(where, statuses=kept) if kept else None
 
 
 def _write_data(file: BinaryIO, kind: str, data: object) -> None:
@@ -98,14 +93,19 @@ def _rank(numbered: tuple[int, Record]) -> tuple[float, float]:
 def _face_row(record: Record) -> tuple[Any, ...]:
     """report.js names these fields, and those below, in the same order."""
     faces = record.faces[:_MOST_LISTED_FACES]
-    listed = [(*face.box, face.score, face.frame, face.time_s) for face in faces]
+    is_video = record.format in VIDEO_FORMATS
+    listed = [
+        (*face.box, face.score, face.frame, face.time_s, known_track(face) if is_video else None)
+        for face in faces
+    ]
     picture = (record.width, record.height, len(record.faces), *_best(record), listed)
     return _problem_row(record) + picture
 
 
 def _problem_row(r: Record) -> tuple[Any, ...]:
     error = r.error and printable(r.error)
-    return printable(r.path), r.status, error, r.format, r.size, r.modified, r.deleted, r.sha256
+    facts = r.format, r.size, r.modified, r.deleted, r.superseded, r.sha256
+    return printable(r.path), r.status, error, *facts
 
 
 def _pictures(

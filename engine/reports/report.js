@@ -3,8 +3,8 @@
 
 const PAGE_ROWS = 100;
 // The fields of a row, as html_page.py writes them. The last is added here.
-const [PATH, STATUS, ERROR, FORMAT, SIZE, MODIFIED, DELETED, SHA256,
-  WIDTH, HEIGHT, FACES, SCORE, MATCH, LISTED, PICTURE] = Array(15).keys();
+const [PATH, STATUS, ERROR, FORMAT, SIZE, MODIFIED, DELETED, SUPERSEDED, SHA256,
+  WIDTH, HEIGHT, FACES, SCORE, MATCH, LISTED, PICTURE] = Array(16).keys();
 
 const byId = (id) => document.getElementById(id);
 const grouped = (number) => number?.toLocaleString("en");
@@ -33,9 +33,10 @@ function pathCell(row) {
   if (row[WIDTH]) {
     lines.push(`${row[WIDTH]} x ${row[HEIGHT]} pixels`);
     if (row[ERROR]) lines.push(row[ERROR]);
-    for (const [x1, y1, x2, y2, score, frame, time] of row[LISTED]) {
+    for (const [x1, y1, x2, y2, score, frame, time, track] of row[LISTED]) {
       const when = time === null ? (frame ? `, frame ${frame}` : "") : `, frame ${frame} at ${time} s`;
-      lines.push(`box ${[x1, y1, x2, y2].map(Math.round).join(", ")}, score ${fixed(score)}${when}`);
+      const where = track === null ? "" : `, track ${track}`;
+      lines.push(`box ${[x1, y1, x2, y2].map(Math.round).join(", ")}, score ${fixed(score)}${where}${when}`);
     }
     const more = row[FACES] - row[LISTED].length;
     if (more) lines.push(`and ${grouped(more)} more, which "facesieve results" lists`);
@@ -63,7 +64,8 @@ for (const [number, ...picture] of pictures) faces[number][PICTURE] = picture;
 const column = (title, field, className = "", show = (row) => row[field]) => ({ title, field, className, show });
 const number = (title, field, format) => column(title, field, "number", (row) => format(row[field]));
 const path = column("Path", PATH, "long", pathCell);
-const state = column("Status", STATUS, "", (row) => row[STATUS] + (row[DELETED] ? ", deleted" : ""));
+const state = column("Status", STATUS, "", (row) =>
+  row[STATUS] + (row[DELETED] ? ", deleted" : "") + (row[SUPERSEDED] ? ", superseded" : ""));
 const fileFacts = [
   column("Format", FORMAT),
   number("Bytes", SIZE, grouped),
@@ -145,6 +147,8 @@ function openView(name) {
 function showSummary({ totals, manifest, filters }) {
   byId("case").textContent = summary.case;
   const counts = { files: totals.files, "with faces": totals.files_with_faces, faces: totals.faces, ...totals.statuses };
+  if (totals.superseded) counts.superseded = totals.superseded;
+  byId("superseded").hidden = !totals.superseded;
   for (const [name, count] of Object.entries(counts)) {
     const className = count && ["partial", "refused", "failed"].includes(name) ? "warn" : "";
     byId("totals").append(element("div", { className }, element("dt", {}, name), element("dd", {}, grouped(count))));
@@ -152,7 +156,8 @@ function showSummary({ totals, manifest, filters }) {
   byId("unfinished").hidden = Boolean(manifest.runs.at(-1)?.finished);
   const used = Object.entries(filters).map(([name, value]) => `${name} ${value}`).join("; ");
   byId("filters").hidden = !used;
-  byId("filters").textContent = `The totals cover the whole case. The lists are filtered: ${used}.`;
+  byId("filters").textContent = `"Files with faces" is filtered: ${used}. `
+    + 'The totals, "Not fully scanned" and "Skipped" cover the whole case.';
 }
 
 showSummary(summary);

@@ -4,7 +4,14 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import msgspec
+
 from facesieve.engine.case import EVERYTHING, Case, Filter, case_errors
+from facesieve.engine.face import Face
+from facesieve.engine.medium import VIDEO_FORMATS
+from facesieve.engine.record import Record
+
+UNKNOWN_TRACK = -1  # of a face in a video that release 0.2.1 or earlier scanned
 
 _BEST_MATCH = (
     "CASE WHEN faces THEN "
@@ -19,6 +26,10 @@ ORDERS = {
     "match": f"{_BEST_MATCH} DESC, id",
     "size": "json_extract(record, '$.size') DESC, id",
 }
+
+
+def known_track(face: Face) -> int | None:
+    return None if face.track == UNKNOWN_TRACK else face.track
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +52,15 @@ class SortedCase(Case):
 
     def lines(self, where: Filter = EVERYTHING) -> Iterator[bytes]:
         return super().lines(where) if self.order == "scan" else self._sorted_lines(where)
+
+    def records(self, where: Filter = EVERYTHING) -> Iterator[Record]:
+        decode = msgspec.json.Decoder(Record).decode
+        for line in self.lines(where):
+            record = decode(line)
+            if record.format in VIDEO_FORMATS and b'"track":' not in line:
+                for face in record.faces:
+                    face.track = UNKNOWN_TRACK
+            yield record
 
     def causes(self, where: Filter, most: int) -> list[tuple[str, int]]:
         """The commonest errors, and how many records have each."""

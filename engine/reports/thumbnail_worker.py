@@ -8,13 +8,14 @@ import msgspec
 import numpy as np
 import simplejpeg
 
-from facesieve.engine import medium
+from facesieve.engine import medium, reads
 from facesieve.engine.face import Face
 from facesieve.engine.frame import Frame
 from facesieve.engine.opener import Opener
 from facesieve.engine.pipeline import messages, worker
 from facesieve.engine.problems import EvidenceError
 from facesieve.engine.record import Record, readable
+from facesieve.engine.reports.selection import UNKNOWN_TRACK
 from facesieve.engine.reports.thumbnails import Request, Thumbnail
 
 SIDE = 240
@@ -23,15 +24,20 @@ _BOX_COLOUR = (0, 255, 0)
 
 def thumbnail(record: Record, fps: float, opener: Opener) -> bytes:
     best = max(record.faces, key=lambda face: (face.match or -1, face.score))
-    with opener.reopen(record.locator) as stream:
+    if record.sha256 is None:
+        raise EvidenceError("the scan did not read the file to its end, so it has no hash to check")
+    faces = [face for face in record.faces if (face.track, face.frame) == (best.track, best.frame)]
+    with reads.checked(), opener.reopen(record.locator) as stream:
         digest = hashlib.sha256()
         for piece in opener.pieces(stream):
             digest.update(piece)
         if digest.hexdigest() != record.sha256:
             raise EvidenceError("the file has changed since it was scanned")
+        if best.track == UNKNOWN_TRACK and medium.probe(str(record.format), stream).tracks > 1:
+            raise EvidenceError("this earlier record does not say which video track shows the face")
         for frame in medium.frames(str(record.format), stream, _scale, fps):
-            if frame.index == best.frame:
-                return _draw(frame, [face for face in record.faces if face.frame == best.frame])
+            if (frame.track, frame.index) == (max(best.track, 0), best.frame):
+                return _draw(frame, faces)
     raise EvidenceError(f"frame {best.frame} cannot be decoded again")
 
 

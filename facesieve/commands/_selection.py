@@ -2,8 +2,10 @@
 
 import argparse
 
+from facesieve.engine.case import Case
 from facesieve.engine.record import STATUSES
 from facesieve.engine.reports.selection import ORDERS, Selection
+from facesieve.export.errors import ConfigError
 
 
 def add_selection_options(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +45,14 @@ def add_selection_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def selection(args: argparse.Namespace) -> Selection:
+def selection(args: argparse.Namespace, case: Case) -> Selection:
+    by_match = args.min_match is not None or args.sort == "match"
+    if by_match and not case.manifest()["settings"].get("match"):
+        option = "--sort match" if args.min_match is None else "--min-match"
+        raise ConfigError(
+            f"{option} needs match scores, and this case was never compared with a reference "
+            "photo; scan the evidence into a new case with --match PHOTO"
+        )
     return Selection(
         statuses=tuple(args.status),
         formats=tuple(args.type),

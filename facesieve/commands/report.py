@@ -34,10 +34,11 @@ def run(args: argparse.Namespace) -> int:
     if args.max_thumbnails < 1:
         raise ConfigError(f"--max-thumbnails must be 1 or more, not {args.max_thumbnails}")
     with SortedCase(args.case, args.sort) as case:
+        where = selection(args, case)
         path = args.output or str(case.path.with_suffix(".html"))
         outputs.check_output(path, case.evidence(), is_report)
         with outputs.open_output(path) as file:
-            write_report(case, selection(args), file, args.max_thumbnails if args.thumbnails else 0)
+            write_report(case, where, file, args.max_thumbnails if args.thumbnails else 0)
     if path != "-":
         print(f"Report: {printable(path)}", file=sys.stderr)
     return 0

@@ -32,8 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     format = args.format or _BY_EXTENSION.get(os.path.splitext(args.output)[1].lower(), "jsonl")
-    where = selection(args)
     with SortedCase(args.case, args.sort) as case:
+        where = selection(args, case)
         outputs.check_output(args.output, case.evidence(), _IS_OURS[format])
         manifest = case.manifest()
         if not (manifest["runs"] and manifest["runs"][-1]["finished"]):

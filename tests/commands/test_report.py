@@ -1,10 +1,14 @@
+import base64
+import csv
 import hashlib
 import json
 import re
-import shutil
+import sqlite3
 import threading
+from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
@@ -13,6 +17,8 @@ from facesieve.engine import locator
 from facesieve.engine.reports import thumbnails
 from facesieve.engine.reports.terminal import printable
 from support.made_cases import HOSTILE, RECORDS, photo, write_case
+from support.media_files import only_frame, tracks
+from support.needs import require_module, require_program
 
 CHROMIUM_OPTIONS = (
     "--headless --no-sandbox --disable-gpu --disable-quic --no-first-run --disable-sync "
@@ -60,8 +66,54 @@ def test_thumbnails_are_only_of_what_was_scanned(tmp_path, on_disk):
     rows = data_of(report(case, "--thumbnails", "--max-thumbnails", "3"), "pictures")
     assert [row[0] for row in rows] == [1, 2, 3]
     assert "has changed" in rows[0][2]
-    assert "cannot read" in rows[1][2]
+    assert re.search("cannot read|read error", rows[1][2])
     assert rows[2][1].startswith("/9j/")
+
+
+@pytest.mark.parametrize(
+    "options", ["--min-score 0.85", "--with-faces", "--status ok", "--type png", "--path b/*"]
+)
+def test_no_filter_hides_what_was_not_scanned(tmp_path, options):
+    page = report(write_case(tmp_path / "case.db"), *options.split())
+    assert [row[0] for row in data_of(page, "problems")] == ["c/bad.jpg"]
+    assert '"skipped":[["a link",1]]' in page.read_text("utf-8")
+
+
+def clip(path, *levels):
+    """A record with a face in the last of some grey tracks."""
+    path.write_bytes(tracks(*(np.full((48, 64, 3), level, np.uint8) for level in levels)))
+    record = photo(path.name, 0.9, format="matroska")
+    record.sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
+    record.locator, record.faces[0].track = locator.escape(str(path)), len(levels) - 1
+    return record
+
+
+def test_a_face_is_boxed_on_its_own_track_or_not_at_all(tmp_path):
+    records = [
+        clip(tmp_path / "new", 0, 200),
+        clip(tmp_path / "old-one", 200),
+        clip(tmp_path / "old-two", 0, 200),
+        photo("cut.jpg", 0.9, sha256=None),
+    ]
+    case = write_case(tmp_path / "case.db", records)
+    with closing(sqlite3.connect(case)) as db, db:
+        as_before = "json_remove(record, '$.faces[0].track')"
+        db.execute(f"UPDATE records SET record = {as_before} WHERE path LIKE 'old%'")
+    page = report(case, "--thumbnails")
+    new, old_one, old_two, cut = data_of(page, "pictures")
+    for _, jpeg, _ in (new, old_one):
+        assert np.median(only_frame(base64.b64decode(jpeg)).pixels) == pytest.approx(200, abs=5)
+    assert (old_two[1], "which video track" in old_two[2]) == ("", True)
+    assert (cut[1], "no hash" in cut[2]) == ("", True)
+    assert [row[-1][0][-1] for row in data_of(page, "faces")] == [1, None, None, None]
+
+    for name in ("a.csv", "a.jsonld"):
+        assert main(["results", case, "-o", str(tmp_path / name)]) == 0
+    rows = csv.DictReader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines())
+    assert [row["track"] for row in rows] == ["1", "", "", "0"]
+    nodes = json.loads((tmp_path / "a.jsonld").read_bytes())["@graph"]
+    faces = [node for node in nodes if "facesieve:score" in node]
+    assert [face.get("facesieve:track") for face in faces] == [1, None, None, 0]
 
 
 @pytest.mark.parametrize("fate", ["crash", "hang"])
@@ -81,9 +133,8 @@ def test_a_decoder_that_dies_or_stalls_costs_one_thumbnail(tmp_path, on_disk, mo
 
 @pytest.fixture(scope="module")
 def browser():
-    webdriver = pytest.importorskip("selenium.webdriver")
-    if not (driver := shutil.which("chromedriver")):
-        pytest.skip("needs Chromium and chromedriver")
+    webdriver = require_module("selenium.webdriver")
+    driver = require_program("chromedriver")
     options = webdriver.ChromeOptions()
     for option in CHROMIUM_OPTIONS.split():
         options.add_argument(option)
@@ -101,9 +152,11 @@ def first_cell(browser):
 
 @pytest.mark.slow
 def test_in_chromium_names_stay_text_and_pictures_start_blurred(browser, tmp_path, on_disk):
+    on_disk.superseded = True
     case = write_case(tmp_path / "case.db", [*RECORDS, on_disk], finished=False)
     browser.get(report(case, "--thumbnails").as_uri())
     assert printable(HOSTILE) in find(browser, "#rows").text
+    assert "ok, superseded" in find(browser, "#rows").text
     assert find(browser, "#unfinished").is_displayed()
     (image,) = browser.find_elements("css selector", "img")
     assert image.get_property("naturalHeight") == 240

@@ -1,11 +1,11 @@
 import json
-import shutil
 import subprocess
 
 import pytest
 
 from facesieve.cli import main
-from support.made_cases import HOSTILE, RECORDS, write_case
+from support.made_cases import HOSTILE, RECORDS, photo, write_case
+from support.needs import require_program
 
 TWO, NONE, _, BAD, LINK = (record.path for record in RECORDS)
 
@@ -60,6 +60,36 @@ def test_outputs_never_harm_other_files(case, tmp_path, command):
     assert not list((tmp_path / "evidence").iterdir())
 
 
+def test_a_csv_of_an_earlier_release_is_replaced(case, tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "path,status,error,format,size,md5,sha1,sha256,width,height,faces,face,x1,y1,x2,y2,score,"
+        "match,frame,time_s,rotation,frames,smallest_face,modified,created,deleted,locator,"
+        "path_base64\n",
+        "utf-8-sig",
+    )
+    assert main(["results", case, "-o", str(tmp_path / "a.csv")]) == 0
+    assert b",path_base64,track,superseded\r\n" in (tmp_path / "a.csv").read_bytes()
+
+
+def test_a_superseded_record_says_so(tmp_path, capsys):
+    case = write_case(tmp_path / "case.db", [photo("a", 0.9, superseded=True), photo("b")])
+    main(["results", case, "--format", "csv"])
+    rows = capsys.readouterr().out.splitlines()
+    assert [row.rpartition(",")[2] for row in rows] == ["superseded", "true", "false"]
+    main(["results", case, "--format", "case"])
+    nodes = json.loads(capsys.readouterr().out)["@graph"]
+    assert [n["facesieve:superseded"] for n in nodes if "facesieve:status" in n] == [True, False]
+
+
+@pytest.mark.parametrize("command", ["results", "report"])
+@pytest.mark.parametrize("option", ["--min-match=0.5", "--min-match=0", "--sort=match"])
+def test_matches_of_a_case_that_was_never_matched_are_wrong_use(tmp_path, capsys, command, option):
+    case = write_case(tmp_path / "case.db", [photo("a", 0.9)], match=())
+    assert main([command, case, option, "-o", str(tmp_path / "out")]) == 2
+    assert "never compared with a reference photo" in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
 def test_an_unfinished_case_is_flagged(tmp_path, caplog):
     assert main(["results", write_case(tmp_path / "case.db", finished=False)]) == 0
     assert "has not finished" in caplog.text
@@ -79,9 +109,9 @@ def test_case_uco_links_every_face_to_its_file(case, capsysbinary):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("case_validate"), reason="needs case-utils")
 @pytest.mark.parametrize("options", [[], ["--min-faces", "9"]], ids=["all", "none"])
 def test_case_uco_is_valid(case, tmp_path, options):
     main(["results", case, "-o", str(tmp_path / "a.jsonld"), *options])
-    done = subprocess.run(["case_validate", tmp_path / "a.jsonld"], capture_output=True, text=True)
+    validate = require_program("case_validate")
+    done = subprocess.run([validate, tmp_path / "a.jsonld"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -26,9 +26,11 @@ RECORDS = [
 ]
 
 
-def write_case(path, records=RECORDS, evidence=(), finished=True):
+def write_case(path, records=RECORDS, evidence=(), finished=True, match=("reference.jpg",)):
     details = {"evidence": [str(root) for root in evidence]}
-    with CaseWriter(path, {"settings": {"detector": "yunet"}, "fps": 1.0}, details) as writer:
+    with CaseWriter(
+        path, {"settings": {"detector": "yunet", "match": list(match)}, "fps": 1.0}, details
+    ) as writer:
         writer.write([Row(record, None, False) for record in records])
         if finished:
             writer.finish()
