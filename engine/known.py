@@ -24,7 +24,8 @@ class KnownFiles:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         buckets: dict[tuple[int, bytes], bytearray] = defaultdict(bytearray)
         count = total = 0
-        for found in _HASH.finditer(_COMMENT.sub("", read_text(os.fspath(path)))):
+        text = read_text(os.fspath(path), errors="replace")  # the names do not matter
+        for found in _HASH.finditer(_COMMENT.sub("", text)):
             digest = bytes.fromhex(found[1])
             bucket = buckets[len(digest), digest[:2]]
             if digest not in bucket:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 
@@ -19,17 +19,21 @@ MAX_YAML_BYTES = 1 << 20
 _SEPARATORS = ",;\t|"
 
 
-def read_text(path: str | Path) -> str:
-    """UTF-8, or whatever a byte-order mark names, with every line ending as a newline."""
+def read_text(
+    source: str | Path | BinaryIO, errors: str = "strict", newline: str | None = None
+) -> str:
+    """UTF-8, or whatever a byte-order mark names. `errors` and `newline` are as for `open`."""
     import webencodings
 
+    name = source if isinstance(source, str | Path) else "the input"
     try:
-        text, _ = webencodings.decode(Path(path).read_bytes(), "utf-8", errors="strict")
+        content = Path(source).read_bytes() if isinstance(source, str | Path) else source.read()
+        text, _ = webencodings.decode(content, "utf-8", errors)
     except OSError as error:
-        raise ConfigError(f"cannot read {path}: {error.strerror}") from error
+        raise ConfigError(f"cannot read {name}: {error.strerror}") from error
     except UnicodeError as error:
-        raise ConfigError(f"{path} is not UTF-8 text; save it as UTF-8 ({error})") from error
-    return io.StringIO(text, newline=None).read()
+        raise ConfigError(f"{name} is not UTF-8 text; save it as UTF-8 ({error})") from error
+    return io.StringIO(text, newline=newline).read()
 
 
 def read_rows(path: str | Path) -> Iterator[list[str]]:

@@ -1,11 +1,11 @@
 """Paths as users give them: on the command line, or in a list."""
 
-import codecs
 import glob
 import os
+import re
 import sys
-from pathlib import Path
 
+from facesieve.engine.record import name_to_bytes
 from facesieve.export.errors import ConfigError
 from facesieve.export.text import read_text
 
@@ -21,16 +21,17 @@ def expand(path: str) -> list[str]:
 
 def read_file_list(name: str) -> list[str]:
     """One path a line, or exact bytes with a NUL after each, as `find -print0` writes them."""
-    try:
-        content = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
-    except OSError as error:
-        raise ConfigError(f"cannot read {name}: {error.strerror}") from error
-    if b"\0" in content and not content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return [os.fsdecode(path) for path in content.split(b"\0") if path]
-    if name != "-" and os.path.isfile(name):
-        content = read_text(name).encode()  # saved by a person; a pipe comes from a program
-    lines = map(os.fsdecode, content.removeprefix(codecs.BOM_UTF8).splitlines())
-    if paths := [_as_meant(line) for line in lines if line.strip()]:
+    text = read_text(sys.stdin.buffer if name == "-" else name, "surrogateescape", newline="")
+    if sys.platform != "win32":  # where a name is its bytes, whatever the locale
+        text = os.fsdecode(name_to_bytes(text))
+    if "\0" in text:
+        paths = [path for path in text.split("\0") if path]
+        # UTF-16 with no mark falls apart into letters, and its "/" would name the whole disk.
+        letters = [path for path in paths if len(path) == 1]
+        if 2 * len(letters) > len(paths) > 1 and set(letters) & set("/\\.\n"):
+            raise ConfigError(f"the list {name} seems to be UTF-16 with no mark; save it as UTF-8")
+        return paths
+    if paths := [_as_meant(line) for line in re.split("[\r\n]", text) if line.strip()]:
         return paths
     raise ConfigError(f"the list {name} names no file")
 

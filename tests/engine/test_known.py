@@ -31,6 +31,11 @@ def test_lists_as_people_save_them(tmp_path, text, encoding):
     assert not known.holds(Record("b", "ok", md5=MD5[:-1] + "0", sha1=SHA1[:-1] + "0"))
 
 
+def test_a_name_in_another_encoding_does_no_harm(tmp_path):
+    (tmp_path / "list").write_bytes(f"{'0' * 32}  café\n{MD5}  été.jpg\n".encode("latin-1"))
+    assert KnownFiles(tmp_path / "list").holds(Record("a", "ok", md5=MD5))
+
+
 @pytest.mark.parametrize("text", ["", f"{MD5[1:]}\n", f"#{MD5}\n", f"{MD5}.jpg\n"])
 def test_a_list_with_no_hash_is_wrong_use(tmp_path, text):
     (tmp_path / "list").write_text(text)
