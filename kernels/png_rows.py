@@ -4,10 +4,12 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from facesieve.kernels.boxes import kernel
+
 Bytes = NDArray[np.uint8]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def unfilter(rows: Bytes, above: Bytes, step: int) -> bool:
     """Restore `rows` in place; False if one names an unknown filter.
 
@@ -27,7 +29,7 @@ def unfilter(rows: Bytes, above: Bytes, step: int) -> bool:
     return True
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _unfilter_along(kind: int, row: Bytes, above: Bytes, step: int) -> None:
     """Each pixel needs the one to its left, so the channels run side by side in registers."""
     r = g = b = a = corner_r = corner_g = corner_b = corner_a = np.int64(0)

@@ -1,7 +1,11 @@
+import runpy
+from importlib.util import find_spec
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numba.core import caching
 
 from facesieve.kernels.boxes import COLUMNS, TURNS, clip, rescale, turn_back
 from support.geometry import detections
@@ -35,3 +39,10 @@ def test_clip_keeps_what_is_inside(rows, share):
     expected[:, :4] = rows[:, :4].clip(0, [50, 30, 50, 30])
     before, after = ((r[:, 2:4] - r[:, :2]).prod(1).astype(float) for r in (rows, expected))
     assert clip(rows, 50.0, 30.0, share).tolist() == expected[after > share * before].tolist()
+
+
+def test_kernels_load_where_no_cache_can_be_written(monkeypatch):
+    monkeypatch.setattr(caching.CacheImpl, "_locator_classes", [])
+    for name in ("png_rows", "boxes"):
+        path = find_spec(f"facesieve.kernels.{name}").origin
+        assert runpy.run_path(path)
