@@ -19,14 +19,19 @@ def install_iped(root: Path, options: list[str], take_over: bool) -> list[Path]:
     tasks, listing = root / "scripts" / "tasks", root / "conf" / "TaskInstaller.xml"
     if not (tasks.is_dir() and listing.is_file()):
         raise ConfigError(f"{root} is not IPED's folder, with scripts/tasks and {listing.name}")
-    before = listing.read_bytes()
-    after = _with_task(before, listing)
+    # A profile's own list, as triage has, replaces the main one.
+    lists = {
+        path: path.read_bytes()
+        for path in (listing, *sorted(root.glob(f"profiles/**/{listing.name}")))
+    }
+    changed = {path: _with_task(xml, path) for path, xml in lists.items()}
     written = _copy(_TASK, tasks, _config(options) | {"take_over": take_over})
-    if after != before:
-        backup = listing.with_name(f"{listing.name}.before-facesieve")
-        backup.write_bytes(before)
-        listing.write_bytes(after)
-        written += [backup, listing]
+    for path, before in lists.items():
+        if changed[path] != before:
+            backup = path.with_name(f"{path.name}.before-facesieve")
+            backup.write_bytes(before)
+            path.write_bytes(changed[path])
+            written += [backup, path]
     return written
 
 
@@ -62,9 +67,12 @@ def _with_task(xml: bytes, path: Path) -> bytes:
     if any(name == _TASK for name, _ in tasks):
         return xml
     names = [name.rpartition(".")[2] for name, _ in tasks]
-    if "ImageThumbTask" not in names[:-1]:
-        raise ConfigError(f"{path} does not list ImageThumbTask, with more tasks after it")
-    offset = tasks[names.index("ImageThumbTask") + 1][1]
+    if "ImageThumbTask" in names[:-1]:
+        offset = tasks[names.index("ImageThumbTask") + 1][1]
+    elif "IndexTask" in names:  # a profile that makes no thumbnails
+        offset = tasks[names.index("IndexTask")][1]
+    else:
+        raise ConfigError(f"{path} lists neither ImageThumbTask, with more after it, nor IndexTask")
     encoding = {b"<\0": "utf-16-le", b"\0<": "utf-16-be"}.get(xml[offset : offset + 2], "ascii")
     newline = "\r\n" if "\r\n".encode(encoding) in xml else "\n"
     line = f'<task script="{_TASK}"></task>{newline}    '

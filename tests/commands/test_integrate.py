@@ -41,6 +41,16 @@ def test_iped_lists_the_task_once_and_keeps_the_rest(tmp_path, encoding, newline
     assert (tmp_path / "scripts/tasks/FacesieveTask.py").exists()
 
 
+def test_profiles_with_their_own_list_get_the_task(tmp_path):
+    ours = '<task script="FacesieveTask.py"></task>\n    '
+    lists = {"triage": TASKS, "own": '<tasks>{}<task class="a.IndexTask"/></tasks>'}
+    paths = {f"profiles/{name}/conf/TaskInstaller.xml": xml for name, xml in lists.items()}
+    make_folder(tmp_path, {path: xml.format("").encode() for path, xml in paths.items()})
+    assert integrate("iped", iped(tmp_path, TASKS.format(ours).encode())) == 0
+    for path, xml in paths.items():
+        assert (tmp_path / path).read_bytes() == xml.format(ours).encode()
+
+
 @pytest.mark.parametrize(
     ("xml", "arguments", "cause"),
     [

@@ -23,7 +23,8 @@ class FacesieveTask:
         logger.info("[FacesieveTask] " + json.dumps(_CLIENT.open()))
 
     def finish(self):
-        _CLIENT.close()
+        """IPED calls this once every item is done, but less often than it called `init`."""
+        _CLIENT.close(for_all=True)
 
     def process(self, item):
         if item.isDir() or not _media_type(item).startswith(_MEDIA_TYPES):

@@ -37,10 +37,10 @@ class Client(object):
             self._users += 1
         return manifest
 
-    def close(self):
+    def close(self, for_all=False):
         """The last user's call ends the worker."""
         with self._lock:
-            self._users = max(0, self._users - 1)
+            self._users = 0 if for_all else max(0, self._users - 1)
             if self._worker and not self._users:
                 self._worker.close()
                 self._worker = None

@@ -50,12 +50,22 @@ def main(folder, items_json):
     os.environ["PYTHONHOME"] = sys.base_prefix  # as for an embedded interpreter
     sys.path.append(folder)
     module = importlib.import_module("FacesieveTask")
-    tasks, logged = [module.FacesieveTask() for _ in range(3)], []
+    logged = []
     module.logger = SimpleNamespace(info=logged.append)
-    for task in tasks:
-        assert task.getConfigurables() == []
+
+    def load(_):
+        task = module.FacesieveTask()
         task.init(None)
         assert task.isEnabled() is True
+        return task
+
+    assert module.FacesieveTask().getConfigurables() == []
+    # Each of IPED's workers makes a task when it is set up, and another on its own thread.
+    # Only one of the two is finished.
+    for number in range(3):
+        load(number)
+    with ThreadPoolExecutor(3) as threads:
+        tasks = list(threads.map(load, range(3)))
     items = [Item(**fields) for fields in json.loads(items_json)]
     with ThreadPoolExecutor(len(tasks)) as threads:
         list(threads.map(lambda n: tasks[n % 3].process(items[n]), range(len(items))))
@@ -68,10 +78,10 @@ def main(folder, items_json):
     assert again.attributes == items[0].attributes, "a dead worker was not replaced"
 
     process = module._CLIENT._worker._process
+    assert process.poll() is None
     for task in tasks:
-        assert process.poll() is None
         task.finish()
-    assert process.poll() == 0
+    assert process.poll() == 0, "the worker outlives the job"
     print(json.dumps({"log": logged, "items": [item.attributes for item in items]}))
 
 
