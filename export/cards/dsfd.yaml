@@ -4,7 +4,7 @@ commercial: false
 weights:
   - file: WIDERFace_DSFD_RES152.pth
     sha256: 76ea889083f2dddaa87cbaf4cff6bb70e3e34c83fb0ab8de7b2df15eaf78caf1
-    url: https://huggingface.co/zixianma/mma/resolve/main/WIDERFace_DSFD_RES152.pth  # a mirror
+    url: https://huggingface.co/zixianma/mma/resolve/main/WIDERFace_DSFD_RES152.pth  # a third party's copy
   - file: WIDERFace_DSFD_RES152.pth  # Tencent's own copy, whose hash is not published
     page: https://drive.google.com/file/d/1WeXlNYsM6dMP3xQQELI-4gxhwKUQxc3-
 importer: dsfd

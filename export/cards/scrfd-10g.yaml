@@ -4,7 +4,7 @@ commercial: false
 weights:
   - file: scrfd_10g_kps.onnx
     sha256: 5838f7fe053675b1c7a08b633df49e7af5495cee0493c7dcf6697200b85b5b91
-    url: https://github.com/yakhyo/uniface/releases/download/weights/scrfd_10g_kps.onnx
+    url: https://github.com/yakhyo/uniface/releases/download/weights/scrfd_10g_kps.onnx  # a third party's copy
   - file: det_10g.onnx  # the same bytes, under InsightFace's name
     sha256: 5838f7fe053675b1c7a08b633df49e7af5495cee0493c7dcf6697200b85b5b91
 importer: onnx_maps

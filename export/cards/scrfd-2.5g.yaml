@@ -4,7 +4,7 @@ commercial: false
 weights:
   - file: scrfd_2.5g_kps.onnx
     sha256: 32d20c77b9e2dc1d07e94c2ab9d25bdd5cd05eddbe0b46e7b38e7a1eca22e99a
-    url: https://github.com/hpc203/scrfd-opencv/raw/eee7bf1ee0dbe9615d8d8caaa53702e0d2dca001/weights/scrfd_2.5g_kps.onnx
+    url: https://github.com/hpc203/scrfd-opencv/raw/eee7bf1ee0dbe9615d8d8caaa53702e0d2dca001/weights/scrfd_2.5g_kps.onnx  # a third party's export
   - file: det_2.5g.onnx  # InsightFace's own, in buffalo_m.zip; its hash is not known here
     page: https://github.com/deepinsight/insightface/releases/tag/v0.7
 importer: onnx_maps

@@ -4,7 +4,7 @@ commercial: false
 weights:
   - file: scrfd_500m_kps.onnx
     sha256: 517cb1980c72422e676738fc45431700fb7cbee56d0f825b623ee427b3e5ce58
-    url: https://github.com/hpc203/scrfd-opencv/raw/eee7bf1ee0dbe9615d8d8caaa53702e0d2dca001/weights/scrfd_500m_kps.onnx
+    url: https://github.com/hpc203/scrfd-opencv/raw/eee7bf1ee0dbe9615d8d8caaa53702e0d2dca001/weights/scrfd_500m_kps.onnx  # a third party's export
   - file: det_500m.onnx  # InsightFace's own, in buffalo_sc.zip
     sha256: 5e4447f50245bbd7966bd6c0fa52938c61474a04ec7def48753668a9d8b4ea3a
     page: https://github.com/deepinsight/insightface/releases/tag/v0.7

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_json_option(listing)
     listing.set_defaults(act=_list)
 
-    fetch = actions.add_parser("fetch", help="download weights from their publishers")
+    fetch = actions.add_parser("fetch", help="download weights, and check their SHA-256")
     fetch.add_argument("names", nargs="+", metavar="NAME")
     fetch.add_argument(
         "--to",
@@ -83,6 +83,8 @@ def _show_licence(card: Card, accepted: bool) -> None:
     """A person at a terminal is asked before non-commercial weights are fetched."""
     note = "" if card.commercial else " (not for commercial use)"
     print(f"Licence of {card.name}: {card.licence}{note}", file=sys.stderr)
+    if weights := store.fetchable(card):
+        print(f"Source: {weights.url}", file=sys.stderr)
     if not card.commercial and not accepted and sys.stdin.isatty():
         print("Fetch it? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
