@@ -1,7 +1,7 @@
 """The sources of a prediction: what each can choose from, and its time and F1 for a choice."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -25,6 +25,7 @@ class Oracle(ABC):
 
     source: str
     description: str
+    left_out: Mapping[str, str] = {}  # detectors that cannot run, each with the cause
 
     @abstractmethod
     def default(self) -> str:

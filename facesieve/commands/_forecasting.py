@@ -81,7 +81,18 @@ class _Local(Measured):
         return default_detector()
 
     def candidates(self, asked: Settings) -> list[Settings]:
-        return self._sized(asked, installed_detectors())
+        sized = self._sized(asked, installed_detectors())
+        errors = {}
+        for name, settings in {str(each.detector): each for each in sized}.items():
+            try:
+                prepare(apply_target(self._target, settings, self._workers)[0])
+            except ConfigError as error:
+                errors[name] = error
+        usable = [each for each in sized if each.detector not in errors]
+        if errors and not usable:
+            raise next(iter(errors.values()))
+        self.left_out = {name: str(error) for name, error in errors.items()}
+        return usable
 
     def predict(self, wanted: Sequence[Settings]) -> tuple[Evidence, list[Option]]:
         recipes = {}

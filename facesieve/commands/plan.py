@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging
 from numbers import Real
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,8 @@ from facesieve.export.errors import ConfigError
 
 if TYPE_CHECKING:
     from facesieve.profiles.planner import Option
+
+log = logging.getLogger("facesieve")
 
 _PASSED_ON = ("files_from", "target", "workers", "fps")
 
@@ -45,6 +48,8 @@ def run(args: argparse.Namespace) -> int:
     check_range("min-f1", args.min_f1, Real, 0, 1)
     oracle = oracle_for(args)
     wanted = oracle.candidates(Settings(**detection_keywords(args)))
+    for name, cause in oracle.left_out.items():
+        log.warning("%s is left out of the plan: %s", name, cause)
     if not wanted:
         raise ConfigError("no detector has both a known speed and a known F1 with these settings")
     evidence, options = oracle.predict(wanted)
@@ -67,7 +72,8 @@ def run(args: argparse.Namespace) -> int:
 
     if args.json:
         plan = {"options": list(map(entry, shown)), "choice": choice and entry(choice)}
-        print(json.dumps(summary(evidence, oracle) | plan | {"command": command}, indent=2))
+        rest = {"command": command, "left_out": oracle.left_out}
+        print(json.dumps(summary(evidence, oracle) | plan | rest, indent=2))
         return 0 if choice else 1
     print(printable(f"{evidence.files:,} files. Times are {oracle.description}."))
     print(f"F1 is on {(choice or shown[0]).accuracy.basis}.\n")

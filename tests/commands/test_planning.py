@@ -5,14 +5,20 @@ import json
 import shlex
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from facesieve.bench import run_profile, scenes
+from facesieve.bench.survey import survey
 from facesieve.bench.workloads import write_copies
 from facesieve.cli import main
+from facesieve.commands import _forecasting
+from facesieve.engine.settings import Settings
+from facesieve.export.errors import ConfigError
 from facesieve.profiles.machine import Machine, this_machine
+from facesieve.profiles.oracles import Profiled
 from facesieve.profiles.profile import save_profile, stored_profiles
 from support.made_profiles import made_profile
 
@@ -56,6 +62,28 @@ def test_a_plan_from_a_published_table_offers_no_command(evidence, ask):
     plan = ask("plan", evidence, "--target", "gtx-1060", "--min-f1", "0.85")
     assert (plan["choice"]["detector"], plan["choice"]["resize"]) == ("dsfd", 50)
     assert plan["command"] is None
+
+
+def test_a_detector_that_cannot_run_is_left_out_of_a_plan(evidence, ask, monkeypatch, caplog):
+    def prepare(settings):
+        if settings.detector == "dsfd-light":
+            raise ConfigError("it needs PyTorch")
+
+    def predict(self, wanted):
+        assert {settings.detector for settings in wanted} == {"yunet"}
+        return other.predict(wanted)
+
+    headers = partial(survey, [evidence], Settings(detector="haar"), 1.0, timed=False)
+    other = Profiled([made_profile()], headers, None)
+    monkeypatch.setattr(_forecasting, "installed_detectors", lambda: ["yunet", "dsfd-light"])
+    monkeypatch.setattr(_forecasting, "prepare", prepare)
+    monkeypatch.setattr(_forecasting._Local, "predict", predict)
+    monkeypatch.setattr(_forecasting._Local, "description", "here", raising=False)
+    assert ask("plan", evidence, "--deadline", "1h")["left_out"] == {
+        "dsfd-light": "it needs PyTorch"
+    }
+    assert "dsfd-light is left out of the plan: it needs PyTorch" in caplog.text
+    assert main(["plan", evidence, "--deadline", "1h", "--detector", "dsfd-light"]) == 2
 
 
 def test_a_plan_says_when_none_fits(evidence, capsys):
