@@ -13,7 +13,7 @@ exception is reported as damage.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -23,7 +23,7 @@ from typing import BinaryIO
 
 from facesieve.engine.problems import EvidenceError
 
-MODULES = ("tar", "compressed", "sevenzip", "pdf", "unopened", "disk", "zip")  # asked in order
+MODULES = ("tar", "compressed", "sevenzip", "pdf", "aff4", "unopened", "disk", "zip")  # in order
 HEAD_BYTES = 68 * 1024
 TAIL_BYTES = 1024
 SMALL_BYTES = 16 << 20  # files up to this size are read whole; larger ones are streamed
@@ -65,6 +65,12 @@ class Container(ABC):
     @abstractmethod
     def open(self, key: str) -> BinaryIO:
         """A member's bytes. A seekable stream is read in place; any other may be spilled."""
+
+    def verify(self, progress: Callable[[], None]) -> None:  # noqa: B027
+        """Check the parts that no member covers. An EvidenceError makes the record `partial`.
+
+        It may read everything, so it is called once, by the task that hashes the container.
+        """
 
     def close(self) -> None:  # noqa: B027
         """Release what the container holds, apart from its stream."""

@@ -24,7 +24,8 @@ _SIGNATURES = (
     ),
     (1048, re.compile(rb"[\0-\x06]\0\0\0.{28}\x53\xef[\0-\x07]\0", re.DOTALL)),  # ext2 to ext4
     (1024, re.compile(rb"H\+\0\x04|HX\0\x05")),
-    (9564, re.compile(rb"\x54\x19\x01\0")),  # UFS 1
+    (1024, re.compile(rb"BD.{122}H\+", re.DOTALL)),  # HFS+ in the wrapper for older systems
+    (9564, re.compile(rb"\x54\x19\x01\0|\x19\x01\x54\x19")),  # UFS 1, and 2 from makefs
     (66908, re.compile(rb"\x19\x01\x54\x19")),  # UFS 2
 )
 

@@ -9,12 +9,16 @@ from string import ascii_lowercase
 
 from facesieve.engine import reads
 from facesieve.engine.paths import system_path
-from facesieve.engine.problems import MissingPart
+from facesieve.engine.problems import MissingPart, Refused
 
 _FIRST = re.compile(r"\.(0+[01]|aa+|(?:ex?|s)01)\Z", re.IGNORECASE | re.ASCII)
 _LATER_RAW = re.compile(r"\.(\d{3}|0\d{1,5}|a+[a-z]|[b-z][a-z])\Z", re.IGNORECASE | re.ASCII)
 _FIRST_EWF = ("E01", "Ex01", "s01")
 _SECTOR, _MEBIBYTE = 512, 1 << 20
+
+
+class StraySegment(Refused, MissingPart):
+    """A later segment that no first one reaches. A resumed case looks again."""
 
 
 def later_segments(path: str) -> list[str]:
@@ -36,8 +40,11 @@ def first_ewf_segment(path: str) -> str | None:
     return next((first for first in firsts if _reaches(first, path)), None)
 
 
-def after_a_gap(last: str) -> str | None:
-    """The name of a raw segment that comes after `last`, where the unbroken run ends."""
+def after_a_gap(first: str, later: list[str]) -> str | None:
+    """The name of a raw segment that comes after those that `later_segments` gave."""
+    if not _FIRST.search(first):
+        return None
+    last = later[-1] if later else first
     folder, name = os.path.split(last)
     stem, suffix = os.path.splitext(name)
     try:
@@ -58,7 +65,7 @@ def after_a_gap(last: str) -> str | None:
     return None
 
 
-def stray(path: str, size: int, on_disk: bool) -> MissingPart | None:
+def stray(path: str, size: int, on_disk: bool) -> StraySegment | None:
     """The problem with a later raw segment that no first segment reaches, if this is one.
 
     Such a segment has no signature, so it is known by its name and size.
@@ -69,10 +76,12 @@ def stray(path: str, size: int, on_disk: bool) -> MissingPart | None:
     width = len(suffix)
     firsts = ["0" * width, "1".zfill(width)] if suffix.isdigit() else ["a" * width]
     if not on_disk:
-        return MissingPart("named as a later segment of a split image: extract all, and scan those")
+        return StraySegment(
+            "named as a later segment of a split image: extract all, and scan those"
+        )
     if any((first := _find(stem, each)) and _reaches(first, path) for each in firsts):
         return None
-    return MissingPart("named as a later segment of a split image, and an earlier one is missing")
+    return StraySegment("named as a later segment of a split image, and an earlier one is missing")
 
 
 def _is_later_raw(path: str, size: int, on_disk: bool) -> bool:

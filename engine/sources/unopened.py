@@ -22,6 +22,7 @@ _KINDS: dict[str, tuple[str, str, bytes | None]] = {
     "lz4": ("an LZ4 stream", _EXTRACT, rb"\x04\x22\x4d\x18"),
     "lzip": ("an lzip stream", _EXTRACT, rb"LZIP\x01"),
     "compress": ("a Unix compress stream", _EXTRACT, rb"\x1f\x9d\x90"),
+    "zisofs": ("a compressed file of a disc", _EXTRACT, rb"\x37\xe4\x53\x96\xc9\xdb\xd6\x07"),
     "android-backup": ("an Android backup", _EXTRACT, rb"ANDROID BACKUP\n"),
     "pst": ("an Outlook mailbox", _EXTRACT, rb"!BDN....S[MO]"),
     "mbox": ("a mailbox", _EXTRACT, rb"From \S+ +\w{3} \w{3} +\d"),
@@ -43,6 +44,7 @@ _KINDS: dict[str, tuple[str, str, bytes | None]] = {
     "rdp-cache": ("a Remote Desktop bitmap cache", _EXTRACT, rb"RDP8bmp\0"),
     "l01": ("an EnCase logical evidence file", _EXTRACT, rb"LVF\t\r\n\xff\0|LEF2\r\n\x81\0"),
     "ad1": ("an AD1 evidence file", _EXTRACT, rb"ADSEGMENTEDFILE\0|ADCRYPT\0"),
+    "aff4": ("an AFF4 image", _CONVERT, rb"@prefix .{0,2000}?<http://aff4\.org/Schema#>"),
     "aff": ("an AFF disk image", _CONVERT, rb"AFF10\r\n\0"),
     "vhd": ("a VHD virtual disk", _CONVERT, rb"conectix\0"),
     "vhdx": ("a VHDX virtual disk", _CONVERT, rb"vhdxfile"),
@@ -51,7 +53,17 @@ _KINDS: dict[str, tuple[str, str, bytes | None]] = {
     "qcow": ("a QEMU disk", _CONVERT, rb"QFI\xfb"),
     "dmg": ("an Apple disk image", _CONVERT, None),
     "android-sparse": ("an Android sparse image", _CONVERT, rb"\x3a\xff\x26\xed"),
-    "bitlocker": ("a volume encrypted with BitLocker", _DECRYPT, rb"\xeb..-FVE-FS-"),
+    "apple-sparse": ("an Apple sparse image", _CONVERT, rb"sprs\0\0\0\x03"),
+    "raw-cd": ("a disc image with raw sectors", _CONVERT, rb"\0\xff{10}\0...[\x01\x02]"),
+    "bitlocker": (
+        "a volume encrypted with BitLocker",
+        _DECRYPT,
+        # BitLocker To Go poses as a FAT volume, and has one of two identifiers at byte 424.
+        rb"\xeb..-FVE-FS-|\xeb.{423}(?:\x3b\xd6\x67\x49\x29\x2e\xd8\x4a\x83\x99\xf6\xa3"
+        rb"|\x3b\x4d\xa8\x92\x80\xdd\x0e\x4d\x9e\x4e\xb1\xe3)",
+    ),
+    "filevault": ("a Core Storage or FileVault volume", _DECRYPT, rb".{8}\x01\0.{78}CS\x01\0\0\0"),
+    "fscrypt": ("an ext4 volume's encrypted folders", _DECRYPT, None),
     "luks": ("a volume encrypted with LUKS", _DECRYPT, rb"LUKS\xba\xbe"),
     "encrypted-dmg": ("an encrypted Apple disk image", _DECRYPT, rb"encrcdsa"),
     "encrypted": (
@@ -66,13 +78,19 @@ _KINDS: dict[str, tuple[str, str, bytes | None]] = {
     "lvm": ("an LVM volume", _MOUNT, rb".{512}LABELONE"),
     "f2fs": ("an F2FS volume", _MOUNT, rb".{1024}\x10\x20\xf5\xf2"),
     "erofs": ("an EROFS volume", _MOUNT, rb".{1024}\xe2\xe1\xf5\xe0"),
-    "udf": ("a UDF disc", _MOUNT, None),
+    "raid": ("a Linux RAID member", _MOUNT, rb"(?:.{4096})?\xfc\x4e\x2b\xa9\x01\0\0\0"),
+    "storage-spaces": ("a Storage Spaces member", _MOUNT, rb"SPACEDB \0"),
+    "udf": ("a UDF file system", _MOUNT, None),
+    "hfs": ("a classic HFS volume", _MOUNT, None),
+    "hybrid": ("the HFS+ side of a hybrid disc", _MOUNT, None),
     "btrfs": ("a Btrfs volume", _MOUNT, None),
 }
 _STARTS = {name: start for name, (_, _, start) in _KINDS.items() if start}
 _NAMES = tuple(_STARTS)
 _ANY = re.compile(b"|".join(b"(?:%s)()" % start for start in _STARTS.values()), re.DOTALL)
 _FAR_SIGNATURES = (("udf", 32769, b"BEA01"), ("btrfs", 65600, b"_BHRfS_M"))
+_HFS = re.compile(rb"BD.{12}\0\x03.{7}\0.{100}(?!H\+)", re.DOTALL)  # but no wrapper of HFS+
+_DESCRIPTORS = 32768  # where a disc names its file systems, one to a sector
 _ARCHIVE_PART = re.compile(
     rb"(?i)\.(?:z\d\d+|zx\d\d+|(?:zip|ufdr|7z|rar|tar|tgz|gz|bz2|xz|zst)[._-]?(?:part[._-]?)?"
     rb"(?:\d{2,5}|(?<=[._t-])a[a-z]))\Z"
@@ -96,10 +114,29 @@ def sniff(head: bytes, tail: bytes) -> str | None:
         return "vhd"
     if tail[-512:].startswith(b"koly\0"):
         return "dmg"
+    if tail.endswith(b"cdsaencr"):
+        return "encrypted-dmg"
+    if _HFS.match(head, 1024) and not head.startswith(b"CD001", _DESCRIPTORS + 1):
+        return "hfs"
     for name, offset, signature in _FAR_SIGNATURES:
         if head.startswith(signature, offset):
             return name
     return "eml" if _is_mail(head) else None
+
+
+def in_volume(head: bytes) -> list[str]:
+    """What a volume holds that we cannot open, even beside a file system that we can."""
+    found = [sniff(head, b"")]
+    sectors = range(_DESCRIPTORS, len(head), 2048)
+    if any(head.startswith((b"\0NSR02", b"\0NSR03"), at) for at in sectors):
+        found.append("udf")
+    if _HFS.match(head, 1024):
+        found.append("hfs")
+    if head.startswith(b"CD001", _DESCRIPTORS + 1) and head.startswith((b"H+", b"HX"), 1024):
+        found.append("hybrid")
+    if head.startswith(b"\x53\xef", 1080) and head[1122:1123] and head[1122] & 1:
+        found.append("fscrypt")
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def is_archive_part(path: bytes) -> bool:

@@ -1,21 +1,19 @@
+import lzma
 import os
 import sys
 
 import pytest
 
-from facesieve.engine.problems import MissingExtra, Refused
+from facesieve.engine.problems import MissingExtra, MissingPart, Refused
 from facesieve.engine.sources import disk
 from support import disk_images as images
-from support.disk_images import listing
+from support.disk_images import contents, listing
+from support.needs import require_module
 
-pytest.importorskip("pytsk3")
-pytest.importorskip("pyewf")
+require_module("pytsk3")
+require_module("pyewf")
 
 FILES = {"DCIM/first photo.jpg": b"one" * 9000, "DCIM/gone photo.jpg": b"two" * 9000, "empty": b""}
-
-
-def contents(members):
-    return {name: content for name, (_, content) in members.items() if content is not None}
 
 
 @pytest.fixture
@@ -98,8 +96,9 @@ def test_a_split_e01(card, tmp_path):
 
     moved = second.rename(tmp_path / "other.E02")
     assert "segment is missing" in str(listing(first)[2])
-    with pytest.raises(Refused, match="no first segment"):
+    with pytest.raises(Refused, match="no first segment") as raised:
         listing(moved)
+    assert isinstance(raised.value, MissingPart)
 
 
 def test_a_public_e01(data):
@@ -116,3 +115,50 @@ def test_without_the_extra_the_record_says_what_to_install(card, monkeypatch):
 
 def test_a_boot_mark_alone_is_no_disk():
     assert disk.sniff(b"a" * 510 + b"\x55\xaa" + bytes(4000), b"") is None
+
+
+def refusals(members):
+    return {
+        name: str(m.problem) for name, (m, _) in members.items() if isinstance(m.problem, Refused)
+    }
+
+
+def test_bitlocker_to_go_alone_and_as_a_partition(data, tmp_path):
+    volume = lzma.decompress((data / "public-evidence/bitlk-togo-aes-xts-128.img.xz").read_bytes())
+    (tmp_path / "alone").write_bytes(volume[: 4 << 20])
+    with pytest.raises(Refused, match="BitLocker"):
+        listing(tmp_path / "alone")
+    members = listing(images.partitioned(tmp_path / "disk", [volume[: 4 << 20]]))[1]
+    assert "BitLocker" in refusals(members)["partition-1/[bitlocker]"]
+
+
+@pytest.mark.parametrize(("option", "side"), [("-udf", "UDF"), ("-hfs", "classic HFS")])
+def test_a_disc_with_two_sides_lists_one_and_refuses_the_other(tmp_path, option, side):
+    folder = images.tree(tmp_path / "disc", FILES)
+    images.run("genisoimage", "-J", option, "-o", tmp_path / "disc", folder)
+    _, members, error = listing(tmp_path / "disc")
+    assert (contents(members), error) == (FILES, None)
+    assert [side in why for why in refusals(members).values()] == [True]
+
+
+@pytest.mark.parametrize("options", [[], ["-hfsplus"]])
+def test_a_disc_that_can_be_read_whole_has_no_refusal(tmp_path, options):
+    folder = images.tree(tmp_path / "disc", FILES)
+    images.run("xorrisofs", "-J", *options, "-o", tmp_path / "disc", folder)
+    _, members, error = listing(tmp_path / "disc")
+    assert (refusals(members), error) == ({}, None)
+    assert contents(members).items() >= FILES.items()
+
+
+def test_udf_as_a_partition(tmp_path):
+    images.run("mkudffs", "--new-file", tmp_path / "udf", 2048)
+    disk = images.partitioned(tmp_path / "disk", [(tmp_path / "udf").read_bytes()])
+    assert "UDF" in refusals(listing(disk)[1])["partition-1"]
+
+
+def test_ext4_with_encrypted_folders_says_so(tmp_path):
+    image = images.ext4(tmp_path / "e.img", FILES)
+    assert not refusals(listing(image)[1])
+    images.run("tune2fs", "-O", "encrypt", image)
+    members = listing(image)[1]
+    assert (contents(members), list(refusals(members))) == (FILES, ["[fscrypt]"])
