@@ -10,4 +10,3 @@ class Header(NamedTuple):
     frames: int = 1  # pages, or all the frames of a video or animation
     duration_s: float | None = None  # None for stills, and for video that does not state it
     samples: float = 1.5  # that a JPEG codes for each pixel: 1 if grey, 3 with full colour
-    tracks: int = 1  # of a video

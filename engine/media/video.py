@@ -56,11 +56,14 @@ def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float)
 def probe(format: str, stream: BinaryIO) -> Header:
     """The size is as stored: FFmpeg gives the rotation only with a decoded frame."""
     with _open(format, stream) as container:
-        videos = _videos(container)
-        count, duration_s = _length(container, videos[0])
-        return Header(
-            *_size(videos[0]), frames=max(count, 1), duration_s=duration_s, tracks=len(videos)
-        )
+        video = _videos(container)[0]
+        count, duration_s = _length(container, video)
+        return Header(*_size(video), frames=max(count, 1), duration_s=duration_s)
+
+
+def count_tracks(format: str, stream: BinaryIO) -> int:
+    with _open(format, stream) as container:
+        return len(_videos(container))
 
 
 def _open(format: str, stream: BinaryIO) -> InputContainer:

@@ -11,6 +11,7 @@ import simplejpeg
 from facesieve.engine import medium, reads
 from facesieve.engine.face import Face
 from facesieve.engine.frame import Frame
+from facesieve.engine.media.video import count_tracks
 from facesieve.engine.opener import Opener
 from facesieve.engine.pipeline import messages, worker
 from facesieve.engine.problems import EvidenceError
@@ -33,7 +34,7 @@ def thumbnail(record: Record, fps: float, opener: Opener) -> bytes:
             digest.update(piece)
         if digest.hexdigest() != record.sha256:
             raise EvidenceError("the file has changed since it was scanned")
-        if best.track == UNKNOWN_TRACK and medium.probe(str(record.format), stream).tracks > 1:
+        if best.track == UNKNOWN_TRACK and count_tracks(str(record.format), stream) > 1:
             raise EvidenceError("this earlier record does not say which video track shows the face")
         for frame in medium.frames(str(record.format), stream, _scale, fps):
             if (frame.track, frame.index) == (max(best.track, 0), best.frame):

@@ -12,6 +12,7 @@ import numpy as np
 import psutil
 import pytest
 
+from facesieve import Scanner
 from facesieve.cli import main
 from facesieve.engine import locator
 from facesieve.engine.reports import thumbnails
@@ -184,3 +185,11 @@ def test_in_chromium_100_000_files_sort_filter_and_page(browser, tmp_path):
     assert find(browser, "#count").text == "1 to 10 of 10"
     find(browser, "#score").send_keys(".9")
     assert find(browser, "#count").text == "1 to 1 of 1"
+
+
+@pytest.mark.slow
+def test_a_scan_says_which_track_shows_a_face(tmp_path, portrait):
+    (tmp_path / "clip").write_bytes(tracks(np.zeros_like(portrait), portrait))
+    with Scanner("mtcnn", workers=1) as scanner:
+        (record,) = scanner.scan(tmp_path / "clip")
+    assert [(face.track, face.frame) for face in record.faces] == [(1, 0)]
