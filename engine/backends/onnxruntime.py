@@ -12,7 +12,12 @@ if TYPE_CHECKING:
 
 
 class OnnxRuntimeNetwork(Network):
-    def __init__(self, graph: Path | bytes, threads: int = 1) -> None:
+    def __init__(self, graph: Path | bytes, threads: int = 1, as_written: bool = False) -> None:
+        """With `as_written`, quantised convolutions run in floating point.
+
+        Symmetric INT8 needs that. Without VNNI the integer kernels add pairs of products in 16
+        bits, which its 8-bit weights overflow.
+        """
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
@@ -20,6 +25,7 @@ class OnnxRuntimeNetwork(Network):
         options.enable_mem_pattern = False  # a plan kept for each shape would grow without end
         options.log_severity_level = 4
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.add_session_config_entry("session.disable_quant_qdq", str(int(as_written)))
         try:
             self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         except Exception as error:  # its exceptions share no narrower base

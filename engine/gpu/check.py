@@ -29,7 +29,7 @@ def check_engine(graph: Path, profile: Profile, run: Callable[[list[Job]], list[
     jobs = [Job(Request.as_they_are(str(graph), one[None]), one[None]) for one in pictures]
     replies = [reply.outputs() for reply in run(jobs)]
     found = {name: np.concatenate([one[name] for one in replies]) for name in replies[0]}
-    expected = OnnxRuntimeNetwork(graph).run(pictures)
+    expected = OnnxRuntimeNetwork(graph, as_written=True).run(pictures)
 
     if "top" in expected:
         expected["top"] = expected["top"][..., SCORE]

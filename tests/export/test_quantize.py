@@ -1,3 +1,7 @@
+import platform
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -9,6 +13,7 @@ from facesieve.export.card import Input, load_card
 from facesieve.export.graph import Graph
 from facesieve.export.quantize import DENSE_WEIGHT_LIMIT, quantise
 from facesieve.export.rewrite import take_pixels
+from support.needs import require_program
 
 
 def lopsided_network():
@@ -30,13 +35,23 @@ def test_every_channel_stays_close_to_float(portrait, symmetric):
     expected = watched.run(pixels)["out"]
     graph = lopsided_network()
     quantise(graph, watched.ranges(), symmetric)
-    result = OnnxRuntimeNetwork(graph.to_model().SerializeToString()).run(pixels)["out"]
+    # Only GPUs run the symmetric form in integers.
+    network = OnnxRuntimeNetwork(graph.to_model().SerializeToString(), as_written=symmetric)
+    result = network.run(pixels)["out"]
     error = (result - expected).std((0, 2, 3)) / expected.std((0, 2, 3))
     assert 0 < error.max() < 0.08
     assert len(graph.of_type("QuantizeLinear")) == 3
 
     dense = [w for w in graph.constants.values() if w.dtype == np.int8 and w.shape[1:2] == (8,)]
     assert np.abs(dense).max() == (127 if symmetric else DENSE_WEIGHT_LIMIT)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="emulates an older x86 CPU on Linux")
+def test_that_holds_with_avx2_and_no_vnni():
+    haswell = [require_program("qemu-x86_64"), "-cpu", "Haswell"]
+    test = f"{__file__}::{test_every_channel_stays_close_to_float.__name__}"
+    subprocess.run([*haswell, sys.executable, "-m", "pytest", "-q", test], check=True)
 
 
 @pytest.mark.parametrize("path", sorted(ranges.SHIPPED.glob("*.json")), ids=lambda path: path.stem)

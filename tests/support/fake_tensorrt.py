@@ -135,6 +135,7 @@ class IRuntimeConfig:
 def _session(graph):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
+    options.add_session_config_entry("session.disable_quant_qdq", "1")  # a GPU does not overflow
     return onnxruntime.InferenceSession(graph, options)
 
 

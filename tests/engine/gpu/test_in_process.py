@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from facesieve.engine.finder import Finder
-from facesieve.engine.gpu import engines
+from facesieve.engine.gpu import check, engines
 from facesieve.engine.known_pictures import known_pictures
 from facesieve.export.checksummed import write_checked
 from facesieve.export.errors import ConfigError, RunError
@@ -97,6 +97,14 @@ def test_a_faulty_runtime_is_an_error(fault, message, fake_gpu, small, monkeypat
     with pytest.raises(RunError, match=message):
         find_all(recipe_for(), [small])
     assert not list(fake_gpu.rglob("*.passed"))
+
+
+@pytest.mark.usefixtures("models")
+def test_the_check_of_int8_adds_no_error_of_its_own(small, monkeypatch):
+    """The CPU's integer kernels are 3% from this graph's result, and 18% without VNNI."""
+    monkeypatch.setattr(check, "INT8_TOLERANCE", 0.01)
+    [rows] = find_all(recipe_for(detector="yunet", precision="int8"), [small])
+    assert len(rows) == 1
 
 
 @pytest.mark.usefixtures("models")
