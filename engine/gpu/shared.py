@@ -4,6 +4,7 @@ It has no file, so pixels cannot outlive those processes, and a container's smal
 not limit it.
 """
 
+import ctypes
 import mmap
 import os
 import secrets
@@ -12,6 +13,8 @@ from multiprocessing import reduction
 from typing import Any
 
 import msgspec
+
+_CLOSE_ON_EXEC = 1  # MFD_CLOEXEC
 
 
 class Area(msgspec.Struct):
@@ -31,13 +34,21 @@ def share(connections: list[Any], area: Area) -> mmap.mmap:
             connection.send_bytes(announcement)
             connection.send_bytes(name.encode())
     else:
-        with open(os.memfd_create("facesieve"), "r+b", buffering=0) as file:
+        with open(_memory_file(), "r+b", buffering=0) as file:
             file.truncate(area.size)
             memory = mmap.mmap(file.fileno(), area.size)
             for connection in connections:
                 connection.send_bytes(announcement)
                 reduction.send_handle(connection, file.fileno(), 0)
     return memory
+
+
+def _memory_file() -> int:
+    """Through the C library, since conda's Python is built without `os.memfd_create`."""
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"facesieve", _CLOSE_ON_EXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
 
 
 def receive(connection: Any, size: int) -> mmap.mmap:
