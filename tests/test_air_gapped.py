@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from support.examples import example
+from support.needs import require
 from support.offline import addresses, island, traced
 from support.scans import make_folder
-from support.stand_in import require
 
 ROOT = Path(__file__).parents[1]
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

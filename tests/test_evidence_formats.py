@@ -9,6 +9,7 @@ from PIL import Image
 from facesieve import Scanner
 from support import disk_images
 from support.media_files import STORED, encode, exif_with, heic, video
+from support.needs import require_module
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +74,7 @@ def test_nothing_unread_looks_clean(scan, face, tmp_path):
 
 
 def test_a_deleted_photo_in_a_partition_of_an_e01(scan, face, tmp_path):
-    pytest.importorskip("pytsk3")
+    require_module("pytsk3")
     photo = encode(face, "JPEG")
     card = disk_images.fat(tmp_path / "card", {"a photo.jpg": photo}, deleted=["a photo.jpg"])
     disk = disk_images.partitioned(tmp_path / "disk", [card.read_bytes(), b"\7" * 4096])

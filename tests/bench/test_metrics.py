@@ -7,6 +7,7 @@ from facesieve.bench import metrics
 from facesieve.bench.datasets import Sample, load_dataset
 from facesieve.bench.evaluation import accuracy_row, subsets
 from facesieve.bench.wider_protocol import load_levels
+from support.needs import require_module
 
 FACE, OTHER, EMPTY = [0, 0, 10, 10], [20, 0, 30, 10], [50, 50, 60, 60]
 
@@ -64,7 +65,7 @@ def test_a_box_is_compared_with_the_ellipse_itself():
 
 
 def test_both_kinds_of_ap_equal_pycocotools():
-    coco = pytest.importorskip("pycocotools.coco", reason="needs pycocotools")
+    coco = require_module("pycocotools.coco")
     from pycocotools.cocoeval import COCOeval
 
     random = np.random.default_rng(0)

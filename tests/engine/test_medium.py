@@ -12,6 +12,7 @@ from PIL import Image
 from facesieve.engine import medium
 from facesieve.engine.problems import EvidenceError, MissingExtra
 from support.media_files import STORED, decode, difference, dng, encode, exif_with, only_frame
+from support.needs import require_module
 
 WRITTEN_BY_PILLOW = {
     "avif": "AVIF",
@@ -119,7 +120,7 @@ def test_jpeg_xl_sizes(size, boxed):
 
 @pytest.mark.parametrize("orientation", STORED)
 def test_camera_raw(portrait, orientation):
-    pytest.importorskip("rawpy")
+    require_module("rawpy")
     content = dng(STORED[orientation](portrait), orientation)
     assert medium.sniff(content) == "raw"
     frame = only_frame(content, scale=0.25)
@@ -128,7 +129,7 @@ def test_camera_raw(portrait, orientation):
 
 
 def test_a_raw_file_s_preview_is_used_only_if_it_is_large_enough(portrait):
-    pytest.importorskip("rawpy")
+    require_module("rawpy")
     stored = STORED[6](portrait)
     content = dng(stored, 6, preview=~stored[::2, ::2])  # a negative, to tell the two apart
     frame = only_frame(content, scale=0.25)
@@ -138,7 +139,7 @@ def test_a_raw_file_s_preview_is_used_only_if_it_is_large_enough(portrait):
 
 
 def test_a_tiff_that_only_looks_like_raw_is_still_scanned(small):
-    pytest.importorskip("rawpy")
+    require_module("rawpy")
     (frame,), error = decode(encode(small[:12, :12], "TIFF", tiffinfo={50706: b"\1\4\0\0"}))
     assert np.array_equal(frame.pixels, small[:12, :12])
     assert "LibRaw" in str(error)

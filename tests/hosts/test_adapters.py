@@ -12,8 +12,8 @@ import pytest
 from facesieve import Scanner
 from facesieve.cli import main
 from support.examples import example
+from support.needs import require
 from support.scans import make_folder
-from support.stand_in import require
 
 pytestmark = pytest.mark.slow
 STAND_INS = Path(__file__).parents[1] / "support" / "hosts"

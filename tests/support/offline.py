@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from contextlib import contextmanager
 
-from support.stand_in import require
+from support.needs import require
 
 _ADDRESS = re.compile(r'sin6?_port=htons\((\d+)\),[^}]*?"([^"]+)"')
 

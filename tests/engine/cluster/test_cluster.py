@@ -17,11 +17,12 @@ from facesieve import Case, RunError
 from facesieve.bench.loopback_cluster import NO_REPORTS, LoopbackCluster
 from support import disk_images
 from support.examples import example, promised
+from support.needs import require_module
 from support.offline import addresses, island, traced
 from support.scans import alive, make_folder, read_jsonl, tarred, wait_until, workers, zipped
 
 pytestmark = pytest.mark.slow
-pytest.importorskip("ray")
+require_module("ray")
 SCAN = [sys.executable, "-P", "-m", "facesieve", "scan"]
 PATIENCE_S = 900
 

@@ -21,6 +21,7 @@ from facesieve.export import store
 from facesieve.export.card import SHIPPED, load_card
 from facesieve.export.ranges import find_ranges
 from support import fake_gpu, stand_in
+from support.needs import require
 
 pytestmark = pytest.mark.slow
 
@@ -41,7 +42,7 @@ def python(*arguments, libraries=None, path=None, **environment):
 
 @pytest.fixture
 def rtx(monkeypatch, tmp_path):
-    stand_in.require(find_spec("tensorrt_rtx"), "the tensorrt-rtx extra")
+    require(find_spec("tensorrt_rtx"), "the tensorrt-rtx extra")
     monkeypatch.setenv("FACESIEVE_TENSORRT", "rtx")
     monkeypatch.setenv("FACESIEVE_CACHE", str(tmp_path))
     fake_gpu.forget_runtime()
@@ -78,7 +79,7 @@ def test_compile_needs_no_gpu():
 
 @pytest.mark.parametrize("module", ["tensorrt_bindings", "tensorrt_rtx"])
 def test_our_calls_exist_in_the_real_bindings(module, tmp_path):
-    stand_in.require(find_spec(module), "tensorrt-cu13-bindings and the tensorrt-rtx extra")
+    require(find_spec(module), "tensorrt-cu13-bindings and the tensorrt-rtx extra")
     for name in ("nvinfer", "nvinfer_plugin", "nvonnxparser"):
         stand_in.library(tmp_path / f"lib{name}.so.11", stubs=LINKED.split())
     done = python("-m", "support.tensorrt_names", module, libraries=tmp_path)
@@ -91,7 +92,7 @@ def test_our_calls_exist_in_the_real_bindings(module, tmp_path):
 @pytest.fixture(scope="module")
 def on_stand_in(tmp_path_factory):
     """Runs a case of `support.pycuda_cases`: the real pycuda under the double of TensorRT."""
-    stand_in.require(find_spec("pycuda"), "pycuda (python tests/support/stand_in.py)")
+    require(find_spec("pycuda"), "pycuda (python -m support.stand_in, in tests/)")
     folder = tmp_path_factory.mktemp("driver")
     stand_in.build_driver(folder)
     fake_gpu.write_tensorrt(folder)
