@@ -1,6 +1,5 @@
 """Where results may be written: never into evidence, never over a file that is not ours."""
 
-import io
 import os
 import re
 import stat
@@ -10,9 +9,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from facesieve.engine.paths import AnyPath as AnyPath
+from facesieve.engine.paths import real_path, system_path
 from facesieve.export.errors import ConfigError
-
-AnyPath = str | os.PathLike[str]
 
 _RECORD = re.compile(rb'\{"path":".*","status":"[a-z_]+","error":.*,"locator":')
 
@@ -27,7 +26,7 @@ class Guard:
         self._advice = advice
         self._around: dict[tuple[int, int], AnyPath] = {}
         for output in outputs:
-            real = Path(os.path.realpath(output))
+            real = Path(real_path(output))
             for place in (real, *real.parents):
                 with suppress(OSError):
                     self._around.setdefault(_identity(place), output)
@@ -52,16 +51,17 @@ def check_output(
     guard = Guard([path])
     for root in evidence:
         guard.check(root)
-    if os.path.isdir(path):
+    target = system_path(path)
+    if os.path.isdir(target):
         raise ConfigError(f"{path} is a folder; name a file")
-    exists = os.path.exists(path)
-    folder = Path(os.path.realpath(path)).parent
-    if not folder.is_dir():
+    exists = os.path.exists(target)
+    folder = Path(real_path(path)).parent
+    if not os.path.isdir(system_path(folder)):
         raise ConfigError(f"cannot write {path}: there is no folder {folder}")
-    if not os.access(path if exists else folder, os.W_OK):
+    if not os.access(target if exists else system_path(folder), os.W_OK):
         raise ConfigError(f"cannot write {path}: permission denied")
     if exists:
-        with open(path, "rb") as file:
+        with open(target, "rb") as file:
             head = file.read(64 * 1024)
         if head and not is_ours(head):
             raise ConfigError(f"{path} exists and is not facesieve's output of that kind")
@@ -70,7 +70,7 @@ def check_output(
 def is_stream(path: AnyPath) -> bool:
     """A terminal, a pipe or the null device: nothing there can be replaced."""
     try:
-        mode = os.stat(path).st_mode
+        mode = os.stat(system_path(path)).st_mode
     except OSError:
         return False
     return stat.S_ISCHR(mode) or stat.S_ISFIFO(mode)
@@ -82,12 +82,9 @@ def is_jsonl(head: bytes) -> bool:
 
 
 def is_csv(head: bytes) -> bool:
-    from facesieve.engine.reports.csv_file import write_csv
+    from facesieve.engine.reports.csv_file import FIRST_COLUMNS
 
-    header = io.StringIO(newline="")
-    write_csv([], header)
-    first_line = header.getvalue().lstrip("\ufeff").strip().encode()
-    return head.removeprefix(b"\xef\xbb\xbf").startswith(first_line)
+    return head.removeprefix(b"\xef\xbb\xbf").startswith(",".join(FIRST_COLUMNS).encode())
 
 
 @contextmanager
@@ -97,6 +94,7 @@ def open_output(path: AnyPath) -> Iterator[BinaryIO]:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
+    path = system_path(path)
     with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         if not is_stream(path):
             with suppress(OSError):  # FAT and some shares have no permissions
@@ -105,5 +103,5 @@ def open_output(path: AnyPath) -> Iterator[BinaryIO]:
 
 
 def _identity(path: AnyPath) -> tuple[int, int]:
-    facts = os.stat(path)
-    return facts.st_dev, facts.st_ino or hash(os.path.normcase(os.path.realpath(path)))
+    facts = os.stat(system_path(path))
+    return facts.st_dev, facts.st_ino or hash(os.path.normcase(real_path(path)))

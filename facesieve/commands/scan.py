@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, BinaryIO
 
 from facesieve.commands._scanning import add_scanner_options, scanner_keywords
+from facesieve.engine.paths import real_path, system_path
 from facesieve.export.errors import ConfigError, RunError
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
             with closing(Progress(paths, sys.stderr.isatty() and not records_on_screen)) as bar:
                 _write(args, lambda flush: scanner.scan(paths, progress=bar.after(flush)))
         except (KeyboardInterrupt, RunError, OSError):
-            if case.exists() and case.stat().st_size:
+            if os.path.exists(system_path(case)) and os.path.getsize(system_path(case)):
                 print(f"To resume, run the command again with --case {case}", file=sys.stderr)
             raise
     print(summary(case, time.monotonic() - began), file=sys.stderr)
@@ -82,7 +83,7 @@ def _checked_case(args: argparse.Namespace, paths: list[str]) -> Path:
     case = new_case_path() if args.case is None else Path(args.case)
     named = [os.fspath(path) for path in (case, args.jsonl, args.csv) if path is not None]
     named += [f"{case}-{suffix}" for suffix in ("wal", "shm", "lock")]
-    files = [os.path.realpath(path) for path in named if not outputs.is_stream(path)]
+    files = [real_path(path) for path in named if not outputs.is_stream(path)]
     if len(set(map(os.path.normcase, files))) < len(files):
         raise ConfigError("--case, --jsonl and --csv must each name a different file")
     lists = [path for path in (args.files_from, args.skip_hashes) if path not in (None, "-")]
@@ -96,7 +97,7 @@ def _checked_case(args: argparse.Namespace, paths: list[str]) -> Path:
             outputs.check_output(path, paths, is_ours)
     if args.case is None:
         try:
-            case.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            Path(system_path(case.parent)).mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise ConfigError(
                 f"cannot make {case.parent}: {error.strerror}; give --case, or set FACESIEVE_HOME"
