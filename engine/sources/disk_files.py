@@ -71,19 +71,10 @@ class _Walk:
         self._is_fat = bool(int(fs.info.ftype) & tsk.TSK_FS_TYPE_FAT_DETECT)
         self._is_hfs = bool(int(fs.info.ftype) & tsk.TSK_FS_TYPE_HFS_DETECT)
         self._inner: list[_Folder] = []  # of the folder that is being listed
-        self._seen = {fs.info.root_inum}  # folders, and deleted files
-        self._nameless: set[int] = set()  # deleted entries that an older file's name points to
+        self._seen = {fs.info.root_inum}  # folders
 
     def members(self) -> Iterator[Member]:
-        yield from self._trees([_Folder(self._fs.info.root_inum, "", False)])
-        while self._nameless:
-            inodes, self._nameless = sorted(self._nameless), set()
-            for inode in (inode for inode in inodes if inode not in self._seen):
-                self._inner, path = [], f"$OrphanFiles/OrphanFile-{inode}"
-                yield from self._entry(_member(inode, path, deleted=True), inode, None)
-                yield from self._trees(self._inner)
-
-    def _trees(self, folders: list[_Folder]) -> Iterator[Member]:
+        folders = [_Folder(self._fs.info.root_inum, "", False)]
         while folders:
             self._inner = []
             yield from self._folder(folders.pop())
@@ -146,10 +137,10 @@ class _Walk:
             return [member]
 
     def _holds_another(self, name: Any, meta: Any) -> bool:
-        reused = self._is_ntfs and disk_ntfs.is_reused(name, meta, _is_in_use(meta))
-        if reused and not _is_in_use(meta):
-            self._nameless.add(meta.addr)
-        return reused or (_is_unlinked(name) and _is_in_use(meta))
+        """If that other file is deleted too, it is listed in its own folder or as an orphan."""
+        if self._is_ntfs and disk_ntfs.is_reused(name, meta, _is_in_use(meta)):
+            return True
+        return _is_unlinked(name) and _is_in_use(meta)
 
     def _describe(self, member: Member, file: Any) -> list[Member]:
         meta = file.info.meta
@@ -160,6 +151,7 @@ class _Walk:
             if meta.addr in self._seen:
                 member.skipped = "a folder that is listed under another name"
             else:
+                self._seen.add(meta.addr)
                 self._inner.append(_Folder(meta.addr, member.name + "/", member.deleted))
                 members = []
         elif meta.type == tsk.TSK_FS_META_TYPE_LNK:
@@ -170,8 +162,6 @@ class _Walk:
             member.skipped = "not a regular file"
         else:
             member.size = meta.size
-        if member.deleted or meta.type in _FOLDERS:
-            self._seen.add(meta.addr)
         if self._is_ntfs:
             member.problem = disk_ntfs.refusal(file)
             for info in disk_ntfs.named_streams(file, own):

@@ -174,6 +174,8 @@ def test_an_old_ntfs_name_neither_takes_nor_hides_a_later_files_content(tmp_path
     if in_slack:  # the index is said to end where it starts
         index = content.index("$I30".encode("utf-16le"), stale.start) + 24
         content[index + 4 : index + 8] = content[index : index + 4]
+        # The Sleuth Kit trusts an entry there only if its times are before 2010.
+        struct.pack_into("<4Q", content, index + 40, *[127_500_000_000_000_000] * 4)
     image.write_bytes(content)
     members = images.listing(image)[1]
     assert "holds another file" in members["stale/old.jpg"][0].skipped
