@@ -8,8 +8,8 @@ import ctypes
 import mmap
 import os
 import secrets
+import socket
 import sys
-from multiprocessing import reduction
 from typing import Any
 
 import msgspec
@@ -39,7 +39,10 @@ def share(connections: list[Any], area: Area) -> mmap.mmap:
             memory = mmap.mmap(file.fileno(), area.size)
             for connection in connections:
                 connection.send_bytes(announcement)
-                reduction.send_handle(connection, file.fileno(), 0)
+                # Not multiprocessing's send_handle: from Python 3.14 it reads a byte back, which
+                # it would take from a reply that is on its way.
+                with _socket_of(connection) as end:
+                    socket.send_fds(end, [b"\0"], [file.fileno()])
     return memory
 
 
@@ -55,5 +58,13 @@ def receive(connection: Any, size: int) -> mmap.mmap:
     if sys.platform == "win32":
         return mmap.mmap(-1, size, tagname=connection.recv_bytes().decode())
     else:
-        with open(reduction.recv_handle(connection), "r+b", buffering=0) as file:
+        with _socket_of(connection) as end:
+            descriptors = socket.recv_fds(end, 1, 1)[1]
+        if not descriptors:
+            raise EOFError("no shared memory came")
+        with open(descriptors[0], "r+b", buffering=0) as file:
             return mmap.mmap(file.fileno(), size)
+
+
+def _socket_of(connection: Any) -> socket.socket:
+    return socket.socket(fileno=os.dup(connection.fileno()))
