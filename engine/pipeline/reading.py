@@ -17,8 +17,9 @@ from facesieve.engine.opener import Cursor, Opener, disk_path, ends
 from facesieve.engine.pipeline.listing import MAX_DEPTH, next_page
 from facesieve.engine.pipeline.messages import Action, Finding, Outcome, Task
 from facesieve.engine.problems import Changed, EvidenceError, Refused
+from facesieve.engine.record import Status
 from facesieve.engine.source import HEAD_BYTES, SMALL_BYTES, TAIL_BYTES, utc_time
-from facesieve.engine.sources import appended, unopened
+from facesieve.engine.sources import appended, segments, unopened
 from facesieve.engine.stamps import stamp_of
 from facesieve.engine.streams import take
 
@@ -174,6 +175,13 @@ class Reading:
                 self._list_appended(record.format)
         elif record.size and not task.damage and unopened.is_archive_part(task.path):
             raise unopened.refusal("archive-part")
+        self._check_is_no_stray_segment()
+
+    def _check_is_no_stray_segment(self) -> None:
+        on_disk, size = disk_path(self.task), self.record.size or 0
+        if stray := segments.stray(on_disk or os.fsdecode(self.task.path), size, bool(on_disk)):
+            status: Status = "partial" if self.record.format else "failed"
+            self.outcome.problem = self.outcome.problem or replace(problem(stray), status=status)
 
     def _list_appended(self, format: str) -> None:
         assert self.content is not None

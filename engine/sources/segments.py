@@ -14,6 +14,7 @@ from facesieve.engine.problems import MissingPart, Refused
 _FIRST = re.compile(r"\.(0+[01]|aa+|(?:ex?|s)01)\Z", re.IGNORECASE | re.ASCII)
 _LATER_RAW = re.compile(r"\.(\d{3}|0\d{1,5}|a+[a-z]|[b-z][a-z])\Z", re.IGNORECASE | re.ASCII)
 _FIRST_EWF = ("E01", "Ex01", "s01")
+_COMMON_TYPES = ("aac", "aar", "ai", "au", "ax")  # every Windows has dozens of the last
 _SECTOR, _MEBIBYTE = 512, 1 << 20
 
 
@@ -91,7 +92,7 @@ def _is_later_raw(path: str, size: int, on_disk: bool) -> bool:
     stem, suffix = _split(path)
     if suffix.isdigit() and (size % _SECTOR == 0 or size >= _MEBIBYTE):
         return True
-    if suffix[0] in "aA" and size % _SECTOR == 0:
+    if suffix[0] in "aA" and suffix.lower() not in _COMMON_TYPES and size % _SECTOR == 0:
         return True
     if not on_disk or size < _MEBIBYTE:
         return False

@@ -53,6 +53,7 @@ def test_a_gap_ends_the_run_and_is_told(tmp_path, suffixes):
         ("d.017", 10**9 + 1, True),
         ("d.001", 4096, False),
         ("Makefile.am", 700, False),
+        ("filter.ax", 4096, False),
         ("log.002", 700, False),
         ("notes.db", 1 << 20, False),
         ("report.2024", 4096, False),
