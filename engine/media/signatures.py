@@ -24,7 +24,7 @@ _PATTERNS = {
     "pnm": rb"P[1-6]\s+(?:#[^\n]*\n\s*)*\d+\s+\d+\s",
     "qoi": rb"qoif.{8}[\x03\x04][\0\x01]|qoif\0\0",
     "dds": rb"DDS \x7c\0\0\0",
-    "pcx": rb"\x0a[\x02-\x05]\x01[\x01\x02\x04\x08]\0\0\0\0",
+    "pcx": rb"\x0a[\x02-\x05]\x01[\x01\x02\x04\x08].\0.\0",
     "mp4": rb"....ftyp|\0\0\0.styp",
     "mov": rb"\0...(?:moov|moof|pnot)|[\0-\x1f]...mdat|\0\0..(?:wide|free|skip)",
     "matroska": rb"\x1a\x45\xdf\xa3",

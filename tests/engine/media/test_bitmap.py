@@ -79,3 +79,9 @@ def test_a_size_past_the_limit_is_refused():
     content = encode(greys(1)[0], "GIF")
     frames, error = decode(content[:6] + b"\xff" * 4 + content[10:])
     assert (frames, type(error)) == ([], Refused)
+
+
+def test_a_pcx_need_not_start_at_the_origin(portrait):
+    content = encode(portrait[:20, :30], "PCX")
+    moved = content[:4] + bytes([1, 0, 1, 0, 30, 0, 20, 0]) + content[12:]
+    assert np.array_equal(only_frame(moved).pixels, portrait[:20, :30])

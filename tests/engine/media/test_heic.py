@@ -80,19 +80,30 @@ def test_a_crop_agrees_with_libheif(portrait, transforms):
 
 
 @pytest.mark.parametrize("composed", [False, True])
-@pytest.mark.parametrize("damage", ["undecodable", "ends early"])
-def test_a_damaged_tile_is_reported_and_hides_no_other(portrait, composed, damage):
+def test_a_damaged_tile_is_reported_and_hides_no_other(portrait, composed):
     photo = portrait[100:228, 200:328]
     content = heic(photo, [(b"irot", 0), crop(128, 128)] if composed else [], tile=64)
     tile = bytes(read_items(content)[1][5].content)
-    assert difference(only_frame(content).pixels, photo) < 4
-    reported = []
-    for at in range(12, 200) if damage == "ends early" else [0]:
-        frames, error = decode(content.replace(tile, tile[:at] + b"\xff" + tile[at + 1 :]))
-        if error:
-            reported = frames
-            break
-    assert difference(reported[0].pixels[:64, :64], photo[:64, :64]) < 4
+    frames, error = decode(content.replace(tile, b"\xff" + tile[1:]))
+    assert "damaged HEIC" in str(error)
+    assert difference(frames[0].pixels[:64, :64], photo[:64, :64]) < 4
+
+
+@pytest.mark.slow
+def test_a_tile_that_ends_early_is_reported(portrait, monkeypatch):
+    """FFmpeg takes a false end of the data for the true one, and says nothing."""
+    content = heic(portrait[100:228, 200:264], tile=64)
+    tile = bytes(read_items(content)[1][3].content)
+    for at in range(len(tile) // 2, len(tile)):
+        damaged = content.replace(tile, tile[:at] + bytes([tile[at] ^ 1]) + tile[at + 1 :])
+        with monkeypatch.context() as patch:
+            patch.setattr(heic_tiles, "has_gap", lambda picture: False)
+            (frame,), error = decode(damaged)
+        red, green, blue = frame.pixels[-1, -1]
+        if not error and red == blue == 0 < green:
+            assert "damaged HEIC" in str(decode(damaged)[1])
+            return
+    pytest.fail("no flipped bit ended the tile early")
 
 
 def test_a_gap_is_told_from_black():
