@@ -6,13 +6,14 @@ import re
 import sys
 
 from facesieve.engine.record import name_to_bytes
+from facesieve.engine.paths import system_path
 from facesieve.export.errors import ConfigError
 from facesieve.export.text import read_text
 
 
 def expand(path: str) -> list[str]:
     """A path from the command line, which must exist. Windows shells leave wildcards to us."""
-    if os.path.lexists(path):
+    if os.path.lexists(system_path(path)):
         return [path]
     if sys.platform == "win32" and (matches := sorted(glob.glob(path, include_hidden=True))):
         return matches
@@ -39,4 +40,4 @@ def read_file_list(name: str) -> list[str]:
 def _as_meant(line: str) -> str:
     """Without the spaces or quotes around it, unless they are part of a file's name."""
     bare = line.strip().strip('"')
-    return line if bare != line and os.path.lexists(line) else bare
+    return line if bare != line and os.path.lexists(system_path(line)) else bare

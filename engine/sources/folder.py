@@ -30,7 +30,8 @@ _Names = Iterator[tuple[bytes, bool]]  # each name, and whether it is surely a p
 def walk(path: str) -> Iterator[Entry]:
     """An entry for all but the folders that can be read. Only `path` itself may be a link."""
     real = resolved(path)
-    first = Task(name_to_bytes(path), locator.escape(real), os.fsencode(real), follow=True)
+    origin = os.fsencode(system_path(real))
+    first = Task(name_to_bytes(path), locator.escape(real), origin, follow=True)
     stack: list[tuple[Iterator[tuple[Task, bool]], object]] = [(iter([(first, False)]), None)]
     while stack:
         for task, is_file in stack[-1][0]:
@@ -38,7 +39,7 @@ def walk(path: str) -> Iterator[Entry]:
                 yield Entry(task)
                 continue
             try:
-                facts = os.stat(_for_system(task.origin), follow_symlinks=task.follow)
+                facts = os.stat(task.origin, follow_symlinks=task.follow)
                 if not _is_folder(facts):
                     yield _not_a_folder(task, facts)
                     continue
@@ -93,7 +94,7 @@ def _tasks(folder: Task, names: _Names) -> Iterator[tuple[Task, bool]]:
 
 
 def _names(folder: bytes) -> _Names:
-    with os.scandir(_for_system(folder)) as listing:
+    with os.scandir(folder) as listing:
         names = ((entry.name, entry.is_file(follow_symlinks=False)) for entry in listing)
         some = list(islice(names, _SORTED_IN_MEMORY))
         if len(some) < _SORTED_IN_MEMORY:
@@ -108,10 +109,6 @@ def _names(folder: bytes) -> _Names:
     return in_order()
 
 
-def _for_system(origin: bytes) -> bytes:
-    return os.fsencode(system_path(os.fsdecode(origin)))
-
-
 def _is_folder(facts: os.stat_result) -> bool:
     if sys.platform == "win32" and facts.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
         return False  # a junction
@@ -122,7 +119,7 @@ def _not_a_folder(task: Task, facts: os.stat_result) -> Entry:
     if stat.S_ISREG(facts.st_mode):
         return Entry(task)
     if stat.S_ISLNK(facts.st_mode) or stat.S_ISDIR(facts.st_mode):
-        target = readable(plain_path(name_from_bytes(os.readlink(_for_system(task.origin)))))
+        target = readable(plain_path(name_from_bytes(os.readlink(task.origin))))
         return _ended(task, "skipped", f"{LINK}; it points to {target}")
     kind = _KINDS.get(stat.S_IFMT(facts.st_mode), "a special file")
     return _ended(task, "skipped", f"{kind}, not a file")
