@@ -31,7 +31,7 @@ if sys.platform == "win32":
                 if os.path.normcase(os.path.dirname(process.exe())) != scripts:
                     process.wait()
                     return
-        except psutil.AccessDenied:
+        except (psutil.AccessDenied, OSError):
             pass
         except psutil.NoSuchProcess:
             return
