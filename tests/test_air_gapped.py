@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -83,18 +82,17 @@ def test_the_manuals_installation(offline, models, portrait_file, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("platform", ["x86_64-pc-windows-msvc", "x86_64-manylinux_2_28"])
 @pytest.mark.parametrize("python", ["3.11", "3.12", "3.13", "3.14"])
-def test_every_default_dependency_has_a_windows_wheel(python, tmp_path):
-    """Resolves them against the package index, with Windows's markers and no source packages."""
+def test_every_locked_library_has_a_wheel(python, platform, tmp_path):
+    """Resolves them against the package index, with no source packages."""
     require(uv := shutil.which("uv", path=PATH), "uv")
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    target = ["--python-platform", "x86_64-pc-windows-msvc", "--python-version", python]
+    target = ["--python-platform", platform, "--python-version", python, "--only-binary", ":all:"]
     done = subprocess.run(
-        [uv, "pip", "compile", "-", *target, "--only-binary", ":all:", "--system-certs"],
-        input="\n".join(project["dependencies"]),
+        [uv, "pip", "compile", ROOT / "requirements-lock.txt", *target, "--system-certs"],
         cwd=tmp_path,
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    assert "\ncolorama==" in done.stdout  # which only Windows needs
+    assert ("\ncolorama==" in done.stdout) == ("windows" in platform)
