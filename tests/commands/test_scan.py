@@ -138,10 +138,13 @@ def test_an_output_may_not_replace_the_cases_log(evidence, capsys):
     assert "different file" in capsys.readouterr().err
 
 
-@posix_only
 @pytest.mark.parametrize(
     "stop",
-    ["SIGKILL", *(pytest.param(name, marks=pytest.mark.slow) for name in ("SIGINT", "SIGTERM"))],
+    [
+        "SIGKILL",
+        pytest.param("SIGINT", marks=[pytest.mark.slow, posix_only]),
+        pytest.param("SIGTERM", marks=[pytest.mark.slow, posix_only]),
+    ],
 )
 def test_a_stopped_scan_leaves_no_process_and_resumes(tmp_path, evidence, faulty, stop):
     add_slow_files(evidence, 20)
@@ -150,7 +153,7 @@ def test_a_stopped_scan_leaves_no_process_and_resumes(tmp_path, evidence, faulty
     with start_command(*arguments) as command:
         wait_until(lambda: committed("case"))
         children = workers(command.pid)
-        command.send_signal(getattr(signal, stop))
+        command.kill() if stop == "SIGKILL" else command.send_signal(getattr(signal, stop))
         messages = command.communicate()[1]
     if stop != "SIGKILL":
         assert (command.returncode, "To resume" in messages) == (130, True)

@@ -80,7 +80,7 @@ def scan(items, **options):
 
 def statuses(records):
     """By the last part of each path."""
-    return {record.path.rpartition("/")[2]: record.status for record in records}
+    return {os.path.basename(record.path): record.status for record in records}
 
 
 def start_command(*arguments, **options):

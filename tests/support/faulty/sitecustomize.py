@@ -4,6 +4,7 @@ The crashes, hangs and allocations are real. See support/scans.py.
 """
 
 import ctypes
+import faulthandler
 import os
 import sys
 import time
@@ -17,7 +18,7 @@ def _note(event):
 
 def _misbehave(content):
     if b"SEGFAULT" in content:
-        ctypes.string_at(0)
+        faulthandler._sigsegv()  # on Windows, ctypes would turn its own fault into an exception
     if b"SLEEP" in content:
         time.sleep(1000)
     if b"SPIN" in content:  # holds the interpreter's lock, as a native decoder may
