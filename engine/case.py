@@ -164,8 +164,8 @@ def connect(path: Path, mode: str) -> sqlite3.Connection:
     with case_errors(path):
         uri = f"file:{quote(os.fsencode(system_path(str(path.absolute()))), safe='')}?mode={mode}"
         return sqlite3.connect(
-        uri, timeout=BUSY_S, uri=True, isolation_level=None, check_same_thread=False
-    )
+            uri, timeout=BUSY_S, uri=True, isolation_level=None, check_same_thread=False
+        )
 
 
 def check_format(db: sqlite3.Connection, path: Path) -> int:

@@ -5,8 +5,8 @@ import os
 import re
 import sys
 
-from facesieve.engine.record import name_to_bytes
 from facesieve.engine.paths import system_path
+from facesieve.engine.record import name_to_bytes
 from facesieve.export.errors import ConfigError
 from facesieve.export.text import read_text
 
