@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec.structs import replace
 
-from facesieve.bench import metrics
-from facesieve.bench.datasets import Sample, load_dataset
-from facesieve.bench.detections import detect_file
+from facesieve.bench.accuracy import metrics
+from facesieve.bench.accuracy.datasets import Sample, load_dataset
+from facesieve.bench.accuracy.detections import detect_file
 from facesieve.engine.backend import Backend, Network
-from facesieve.engine.cores import usable_cores
-from facesieve.engine.finder import Finder
+from facesieve.engine.cpu import usable_cores
+from facesieve.engine.search.finder import Finder
 from facesieve.engine.frame import Pixels
 from facesieve.engine.recipe import Recipe, prepare
 from facesieve.engine.settings import Settings

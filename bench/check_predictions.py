@@ -21,20 +21,21 @@ from typing import Any
 from msgspec.structs import replace
 from tabulate import tabulate
 
-from facesieve.bench import metrics, scenes
-from facesieve.bench.datasets import load_dataset
-from facesieve.bench.detections import detect_dataset
-from facesieve.bench.sweep import Sweep, calibrate, run_sweep
-from facesieve.bench.whole_scan import timed_scan
-from facesieve.bench.workloads import jpegs_in, write_copies
+from facesieve.bench.accuracy import metrics
+from facesieve.bench.timing import scenes
+from facesieve.bench.accuracy.datasets import load_dataset
+from facesieve.bench.accuracy.detections import detect_dataset
+from facesieve.bench.timing.sweep import Sweep, calibrate, run_sweep
+from facesieve.bench.timing.whole_scan import timed_scan
+from facesieve.bench.timing.workloads import jpegs_in, write_copies
 from facesieve.engine.settings import Settings
 from facesieve.export.card import load_card
 from facesieve.profiles.accuracy import expected_f1, input_side, shipped_curves
 from facesieve.profiles.profile import Profile
 from facesieve.profiles.published import IMAGE_WIDTH, PERCENTS
-from facesieve.profiles.regression import fit_models
+from facesieve.profiles.paper_models import fit_models
 from facesieve.profiles.speed import speed_of
-from facesieve.profiles.timing import detector_key
+from facesieve.profiles.time_model import detector_key
 
 Table = list[dict[str, Any]]
 ROUNDS = 5

@@ -18,7 +18,7 @@ from typing import Any
 
 _SLOWING = """
 import time
-from facesieve.engine.native.network import NativeNetwork
+from facesieve.engine.backends.native.network import NativeNetwork
 
 def run(self, *arguments, real=NativeNetwork.run):
     began = time.perf_counter()

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from facesieve.bench.workloads import jpegs_in, write_copies
+from facesieve.bench.timing.workloads import jpegs_in, write_copies
 
 
 def measure(data: Path, work: Path, count: int) -> Iterator[tuple[str, float]]:

@@ -15,15 +15,15 @@ import torch
 from msgspec.structs import replace
 from tabulate import tabulate
 
-from facesieve.bench.datasets import Boxes, Sample, load_dataset
-from facesieve.bench.detections import SCORE_FLOOR, detect_dataset, detect_file
-from facesieve.bench.eager import EagerDetector
-from facesieve.bench.metrics import evaluate
-from facesieve.bench.synthetic import SYNTHETIC, timing_recipe
-from facesieve.bench.trials import seconds_each, spread
-from facesieve.engine.finder import Finder
+from facesieve.bench.accuracy.datasets import Boxes, Sample, load_dataset
+from facesieve.bench.accuracy.detections import SCORE_FLOOR, detect_dataset, detect_file
+from facesieve.bench.rigs.eager import EagerDetector
+from facesieve.bench.accuracy.metrics import evaluate
+from facesieve.bench.rigs.synthetic import SYNTHETIC, timing_recipe
+from facesieve.bench.rigs.trials import seconds_each, spread
+from facesieve.engine.search.finder import Finder
 from facesieve.engine.settings import DEFAULT_MAX_SIDE, PRECISIONS, Settings
-from facesieve.export.ssd import SYNTHETIC_WEIGHTS
+from facesieve.export.importers.shared.ssd import SYNTHETIC_WEIGHTS
 from facesieve.export.store import checked_weights
 
 SMALL = ("dsfd-light", "pyramidbox-lite")

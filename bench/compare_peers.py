@@ -17,12 +17,12 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from facesieve.bench import peers
-from facesieve.bench.datasets import Sample, load_dataset
-from facesieve.bench.detections import SCORE_FLOOR
-from facesieve.bench.metrics import evaluate
-from facesieve.bench.workloads import write_copies
-from facesieve.engine.cores import usable_cores
+from facesieve.bench.rigs import peers
+from facesieve.bench.accuracy.datasets import Sample, load_dataset
+from facesieve.bench.accuracy.detections import SCORE_FLOOR
+from facesieve.bench.accuracy.metrics import evaluate
+from facesieve.bench.timing.workloads import write_copies
+from facesieve.engine.cpu import usable_cores
 from facesieve.export.card import load_card
 from facesieve.export.folders import cache_folder
 from facesieve.export.store import checked_weights

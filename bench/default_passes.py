@@ -13,14 +13,14 @@ import cv2
 import numpy as np
 from tabulate import tabulate
 
-from facesieve.bench.datasets import Boxes, Sample, load_dataset
-from facesieve.bench.detections import as_boxes, detect_file
-from facesieve.bench.metrics import LEAST_IOU, evaluate
-from facesieve.engine.finder import Finder
+from facesieve.bench.accuracy.datasets import Boxes, Sample, load_dataset
+from facesieve.bench.accuracy.detections import as_boxes, detect_file
+from facesieve.bench.accuracy.metrics import LEAST_IOU, evaluate
+from facesieve.engine.search.finder import Finder
 from facesieve.engine.frame import Frame, Pixels
 from facesieve.engine.medium import read_picture
 from facesieve.engine.recipe import prepare
-from facesieve.engine.search import PROBE_FACE_SHARE
+from facesieve.engine.search.strategy import PROBE_FACE_SHARE
 from facesieve.engine.settings import Settings
 from facesieve.kernels.nms import overlaps
 

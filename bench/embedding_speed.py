@@ -16,12 +16,12 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from tabulate import tabulate
 
-from facesieve.bench.pairs import Pairs, load_pairs
-from facesieve.bench.verification import by_photo, cross_validate, look_at, pair_scores
+from facesieve.bench.verification.pairs import Pairs, load_pairs
+from facesieve.bench.verification.study import by_photo, cross_validate, look_at, pair_scores
 from facesieve.engine.backend import open_backend
-from facesieve.engine.embedder import Embedder, Vectors, prepare_model
+from facesieve.engine.recognition.embedder import Embedder, Vectors, prepare_model
 from facesieve.engine.frame import Pixels
-from facesieve.engine.verifier import Verifier
+from facesieve.engine.recognition.verifier import Verifier
 from facesieve.export.card import Card
 from facesieve.export.errors import ConfigError
 from facesieve.export.store import checked_weights

@@ -22,13 +22,13 @@ import psutil
 from msgspec.structs import replace
 from tabulate import tabulate
 
-from facesieve.bench.gpu_feeder import Done, Round
+from facesieve.bench.rigs.gpu_feeder import Done, Round
 from facesieve.engine.backend import open_backend
-from facesieve.engine.cores import usable_cores
-from facesieve.engine.gpu.driver import Gpu
-from facesieve.engine.gpu.hosting import hosted
-from facesieve.engine.pipeline import messages
-from facesieve.engine.pipeline.process import start
+from facesieve.engine.cpu import usable_cores
+from facesieve.engine.backends.tensorrt.driver import Gpu
+from facesieve.engine.backends.tensorrt.hosting import hosted
+from facesieve.engine.worker import messages
+from facesieve.engine.coordinator.local_link import start
 from facesieve.engine.recipe import prepare, prepare_graphs
 from facesieve.engine.settings import Settings
 from facesieve.export.errors import RunError
@@ -53,8 +53,8 @@ def measure(files: list[str], detector: str, count: int, repeats: int) -> list[d
     files = files * count
     with ExitStack() as stack:
         tally = str(Path(stack.enter_context(TemporaryDirectory()), "tally"))
-        address = stack.enter_context(hosted([Gpu("idle", 0)], [], "facesieve.bench.gpu_idle"))
-        workers = [stack.enter_context(start("facesieve.bench.gpu_feeder")) for _ in range(count)]
+        address = stack.enter_context(hosted([Gpu("idle", 0)], [], "facesieve.bench.rigs.gpu_idle"))
+        workers = [stack.enter_context(start("facesieve.bench.rigs.gpu_feeder")) for _ in range(count)]
         for worker in workers:
             assert worker.stdout
             worker.stdout.readline()  # its greeting

@@ -13,11 +13,11 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from facesieve.bench.workloads import jpegs_in, write_copies
-from facesieve.engine.cores import usable_cores
+from facesieve.bench.timing.workloads import jpegs_in, write_copies
+from facesieve.engine.cpu import usable_cores
 from facesieve.engine.medium import DEFAULT_FPS
-from facesieve.engine.pipeline.pool import Limits
-from facesieve.engine.session import Session
+from facesieve.engine.coordinator.pool import Limits
+from facesieve.engine.coordinator.session import Session
 from facesieve.engine.settings import PRECISIONS, Settings
 from facesieve.export.errors import FacesieveError
 

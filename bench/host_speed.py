@@ -22,10 +22,10 @@ from unittest.mock import patch
 
 from tabulate import tabulate
 
-from facesieve.bench.loopback_cluster import LoopbackCluster
-from facesieve.bench.whole_scan import Run, scan
-from facesieve.bench.workloads import jpegs_in, make_small_files, write_copies
-from facesieve.engine.cores import usable_cores
+from facesieve.bench.rigs.loopback_cluster import LoopbackCluster
+from facesieve.bench.timing.whole_scan import Run, scan
+from facesieve.bench.timing.workloads import jpegs_in, make_small_files, write_copies
+from facesieve.engine.cpu import usable_cores
 
 Row = tuple[str, float, str]
 Way = Callable[[Path], Run]

@@ -26,12 +26,12 @@ import pi_heif
 from PIL import Image, ImageDraw
 from tabulate import tabulate
 
-from facesieve.bench.whole_scan import scan
-from facesieve.bench.workloads import write_copies
+from facesieve.bench.timing.whole_scan import scan
+from facesieve.bench.timing.workloads import write_copies
 from facesieve.engine import medium
-from facesieve.engine.case_writer import CaseWriter
-from facesieve.engine.face import Face
-from facesieve.engine.pipeline.traversal import Row
+from facesieve.engine.case.writer import CaseWriter
+from facesieve.engine.record import Face
+from facesieve.engine.task import Row
 from facesieve.engine.record import Record
 from facesieve.engine.settings import DEFAULT_MAX_SIDE
 

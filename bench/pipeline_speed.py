@@ -14,8 +14,8 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from facesieve.bench.whole_scan import Run, scan
-from facesieve.bench.workloads import make_photos, make_small_files
+from facesieve.bench.timing.whole_scan import Run, scan
+from facesieve.bench.timing.workloads import make_photos, make_small_files
 
 
 def best_of(repeats: int, evidence: list[Path], options: list[str]) -> list[Run]:

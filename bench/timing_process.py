@@ -10,16 +10,16 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from facesieve.bench import timing_messages as wire
-from facesieve.bench.stopwatch import Stopwatch
-from facesieve.bench.workloads import distinct
+from facesieve.bench.timing import messages as wire
+from facesieve.bench.timing.stopwatch import Stopwatch
+from facesieve.bench.timing.workloads import distinct
 from facesieve.engine import locator
-from facesieve.engine.pipeline import messages
-from facesieve.engine.pipeline.messages import Task
-from facesieve.engine.pipeline.pool import Limits
-from facesieve.engine.pipeline.worker import take_pipes
+from facesieve.engine.worker import messages
+from facesieve.engine.task import Task
+from facesieve.engine.coordinator.pool import Limits
+from facesieve.engine.worker.__main__ import take_pipes
 from facesieve.engine.recipe import prepare
-from facesieve.engine.session import Session
+from facesieve.engine.coordinator.session import Session
 from facesieve.export.errors import ConfigError, FacesieveError, RunError
 
 

@@ -16,11 +16,11 @@ import cv2
 from matplotlib.figure import Figure
 from tabulate import tabulate
 
-from facesieve.bench import plots
-from facesieve.bench.datasets import Sample, load_dataset
-from facesieve.bench.plot_files import save_plot
-from facesieve.bench.synthetic import needs_synthetic
-from facesieve.bench.trials import Trial, run_trial, spread
+from facesieve.bench.plots import curves as plots
+from facesieve.bench.accuracy.datasets import Sample, load_dataset
+from facesieve.bench.plots.files import save_plot
+from facesieve.bench.rigs.synthetic import needs_synthetic
+from facesieve.bench.rigs.trials import Trial, run_trial, spread
 from facesieve.engine.detectors.haar import CASCADES
 from facesieve.engine.settings import Settings
 from facesieve.export import store

@@ -4,8 +4,8 @@ import errno
 from collections.abc import Iterator
 from typing import Self
 
-from facesieve.engine.pipeline.messages import Finding
-from facesieve.engine.problems import EvidenceError, MissingPart, Refused, Transient
+from facesieve.engine.task import Finding
+from facesieve.engine.errors import EvidenceError, MissingPart, Refused, Transient
 from facesieve.engine.record import Status, readable
 from facesieve.export.errors import RunError
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, BinaryIO, Protocol, cast
 from facesieve.engine.media.header import Header
 from facesieve.engine.media.libraries import blamed_if_broken
 from facesieve.engine.media.signatures import HEAD_BYTES, sniff
-from facesieve.engine.problems import EvidenceError
+from facesieve.engine.errors import EvidenceError
 from facesieve.export.errors import FacesieveError
 
 if TYPE_CHECKING:

@@ -103,7 +103,7 @@ def prepare(settings: Settings) -> Recipe:
         },
     )
     if settings.match:
-        from facesieve.engine.matching import with_references
+        from facesieve.engine.recognition.matching import with_references
 
         return with_references(recipe)
     return recipe

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 
 import msgspec
 
-from facesieve.engine.face import Face
+from facesieve.engine.record import Face
 
 SCHEMA = 1
 

@@ -14,12 +14,12 @@ from facesieve.export.folders import cache_folder, write_atomically
 from facesieve.export.ranges import find_ranges, read_ranges
 
 if TYPE_CHECKING:
-    from facesieve.export.graph import Graph
+    from facesieve.export.graphs.graph import Graph
 
 
 def float_graphs(card: Card, weights: Path, exact_border: bool = True) -> dict[str, "Graph"]:
     """The card's networks by name, each taking uint8 NHWC RGB."""
-    from facesieve.export.rewrite import simplify, take_pixels
+    from facesieve.export.graphs.rewrite import simplify, take_pixels
 
     module = f"facesieve.export.importers.{card.importer}"
     if not str(card.importer).isidentifier() or find_spec(module) is None:
@@ -61,14 +61,14 @@ def exported(
 def _graphs_in_form(
     card: Card, weights: Path, form: str, ranges: Path | None
 ) -> dict[str, "Graph"]:
-    from facesieve.export.half import to_half
-    from facesieve.export.quantize import quantise, quantised_tensors
-    from facesieve.export.top import add_top
+    from facesieve.export.graphs.half import to_half
+    from facesieve.export.graphs.quantize import quantise, quantised_tensors
+    from facesieve.export.graphs.top import add_top
 
     graphs = float_graphs(card, weights, exact_border=ranges is None)
     gpu = form.endswith("-gpu")
     if gpu:
-        from facesieve.export.gpu_form import declare_input, replace_matrix_products
+        from facesieve.export.graphs.gpu_form import declare_input, replace_matrix_products
 
         widths = {name: declare_input(graph, card, name) for name, graph in graphs.items()}
     for name, measured in read_ranges(ranges).networks.items() if ranges else ():

@@ -25,10 +25,10 @@ __all__ = [
 
 if TYPE_CHECKING:
     from facesieve.engine.case import Case
-    from facesieve.engine.face import Face
-    from facesieve.engine.problems import EvidenceError
+    from facesieve.engine.record import Face
+    from facesieve.engine.errors import EvidenceError
     from facesieve.engine.record import Record
-    from facesieve.engine.verifier import Verification, Verifier, verify
+    from facesieve.engine.recognition.verifier import Verification, Verifier, verify
     from facesieve.export.errors import ConfigError, FacesieveError, RunError
     from facesieve.scanner import Scanner
 

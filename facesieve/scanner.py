@@ -13,24 +13,24 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from facesieve.engine.cores import usable_cores
-from facesieve.engine.face import Face
+from facesieve.engine.cpu import usable_cores
+from facesieve.engine.record import Face
 from facesieve.engine.medium import DEFAULT_FPS
-from facesieve.engine.pipeline import inputs
-from facesieve.engine.pipeline.inputs import Item, Items
-from facesieve.engine.pipeline.pool import Limits
-from facesieve.engine.problems import EvidenceError
+from facesieve.engine.coordinator import inputs
+from facesieve.engine.coordinator.inputs import Item, Items
+from facesieve.engine.coordinator.pool import Limits
+from facesieve.engine.errors import EvidenceError
 from facesieve.engine.record import Record
-from facesieve.engine.session import Cluster, OnProgress, Session
+from facesieve.engine.coordinator.session import Cluster, OnProgress, Session
 from facesieve.engine.settings import Settings, check_range
-from facesieve.engine.sources import appended
+from facesieve.engine.containers import appended
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-    from facesieve.engine.finder import Finder
+    from facesieve.engine.search.finder import Finder
     from facesieve.engine.frame import Pixels
-    from facesieve.engine.pipeline.requests import Requests
+    from facesieve.engine.coordinator.submit import Requests
 
 
 class Scanner:
@@ -178,7 +178,7 @@ class Scanner:
 
     def ascan(self, items: Items | AsyncIterable[Any]) -> AsyncIterator[Record]:
         """`scan`, for `async for`. `items` may be asynchronous too."""
-        from facesieve.engine.pipeline.awaiting import awaited
+        from facesieve.engine.coordinator.ascan import awaited
 
         return awaited(self._batches, items, self._session.check_open)
 
@@ -201,7 +201,7 @@ class Scanner:
     def _submit(
         self, pairs: Iterable[tuple[object, Item]], use_known: bool
     ) -> list[Future[list[Record]]]:
-        from facesieve.engine.pipeline.requests import Requests
+        from facesieve.engine.coordinator.submit import Requests
 
         items = [
             (inputs.entries(item, next(self._count) if id is None else id), id)
@@ -216,7 +216,7 @@ class Scanner:
         return futures
 
     def _detect_array(self, array: Pixels) -> list[Face]:
-        from facesieve.engine.finder import Finder
+        from facesieve.engine.search.finder import Finder
         from facesieve.engine.frame import Frame
 
         pixels = inputs.as_rgb(array)

@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from facesieve.kernels.boxes import COLUMNS, POINTS, SCORE, TURNS, Detections, kernel
+from facesieve.kernels.boxes import COLUMNS, POINTS, SCORE, TURNS, Detections
+from facesieve.kernels.jit import kernel
 
 PROBABILITY, LOGIT, TWO_LOGITS, SOFTMAX_LOGITS, PROBABILITIES = range(5)
 

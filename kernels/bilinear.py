@@ -8,7 +8,7 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from facesieve.kernels.boxes import kernel
+from facesieve.kernels.jit import kernel
 from facesieve.kernels.pixel_runs import RUN, USABLE, WINDOW, copy, mix_along, mix_rows, prefetch
 
 _LEAST_WIDTH = 22  # holds a run on any CPU

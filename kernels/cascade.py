@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facesieve.kernels.bilinear import neighbours
-from facesieve.kernels.boxes import COLUMNS, POINTS, SCORE, Detections, kernel
+from facesieve.kernels.boxes import COLUMNS, POINTS, SCORE, Detections
+from facesieve.kernels.jit import kernel
 
 WINDOW, STEP = 12, 2  # P-Net's view, and the distance between its cells
 

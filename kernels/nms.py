@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from facesieve.kernels.boxes import SCORE, Detections, kernel
+from facesieve.kernels.boxes import SCORE, Detections
+from facesieve.kernels.jit import kernel
 
 _BOXES_A_BAND, _MOST_BANDS = 8, 128
 

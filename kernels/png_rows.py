@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from facesieve.kernels.boxes import kernel
+from facesieve.kernels.jit import kernel
 
 Bytes = NDArray[np.uint8]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from facesieve.engine.settings import Settings
 from facesieve.profiles.profile import Picture
-from facesieve.profiles.timing import frames_scanned
+from facesieve.profiles.time_model import frames_scanned
 
 
 @dataclass

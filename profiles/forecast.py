@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facesieve.engine.search import decoding_scale
+from facesieve.engine.search.strategy import decoding_scale
 from facesieve.engine.settings import Settings
 from facesieve.export.card import Card
-from facesieve.profiles.canvases import Canvases
+from facesieve.profiles.network_inputs import Canvases
 from facesieve.profiles.evidence import Evidence, Sampled
 from facesieve.profiles.profile import Picture
 from facesieve.profiles.speed import Speed
-from facesieve.profiles.timing import detector_key, family
+from facesieve.profiles.time_model import detector_key, family
 
 # The model's own relative error, as a standard deviation. These are allowances, not measurements.
 _TRIED_ERROR, _UNTRIED_ERROR = 0.08, 0.18

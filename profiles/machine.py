@@ -5,7 +5,7 @@ import platform
 
 import msgspec
 
-from facesieve.engine.cores import usable_cores
+from facesieve.engine.cpu import usable_cores
 from facesieve.engine.cpu import cpu_name
 from facesieve.export import store
 from facesieve.export.card import card_files, load_card

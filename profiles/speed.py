@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from facesieve.engine.settings import Settings
 from facesieve.profiles.machine import Machine
 from facesieve.profiles.profile import Overheads, Profile
-from facesieve.profiles.timing import Observation, TimeModel, detector_key, fit_time_model
+from facesieve.profiles.time_model import Observation, TimeModel, detector_key, fit_time_model
 
 _REACH = 1.6  # how far past the largest measured side the model is trusted
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import msgspec
 from msgspec.structs import replace
 
-from facesieve.engine.cores import usable_cores
+from facesieve.engine.cpu import usable_cores
 from facesieve.engine.settings import Settings
 from facesieve.export.errors import ConfigError
 from facesieve.export.text import read_yaml

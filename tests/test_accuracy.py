@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from facesieve.bench.datasets import load_dataset
+from facesieve.bench.accuracy.datasets import load_dataset
 from facesieve.bench.default_passes import kept_shares
-from facesieve.engine.finder import Finder
+from facesieve.engine.search.finder import Finder
 from facesieve.engine.recipe import prepare
 from facesieve.engine.settings import Settings
 

@@ -5,9 +5,9 @@ import json
 
 from tabulate import tabulate
 
-from facesieve.bench.datasets import load_dataset
-from facesieve.bench.plot_files import check_plot
-from facesieve.bench.study_plots import draw_rocs, panels
+from facesieve.bench.accuracy.datasets import load_dataset
+from facesieve.bench.plots.files import check_plot
+from facesieve.bench.plots.studies import draw_rocs, panels
 from facesieve.export.errors import ConfigError
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 from facesieve.bench.patches.proposals import shrunk
-from facesieve.bench.roc import Scores
+from facesieve.bench.verification.roc import Scores
 from facesieve.engine.backend import Network
 from facesieve.engine.detectors.mtcnn import RNET_THRESHOLD
 from facesieve.engine.frame import Pixels

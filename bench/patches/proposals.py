@@ -8,12 +8,12 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from facesieve.bench.datasets import Boxes, Sample
-from facesieve.bench.detections import detect_file
+from facesieve.bench.accuracy.datasets import Boxes, Sample
+from facesieve.bench.accuracy.detections import detect_file
 from facesieve.engine.detectors.mtcnn import FACTOR, pyramid
-from facesieve.engine.finder import Finder
+from facesieve.engine.search.finder import Finder
 from facesieve.engine.frame import Pixels
-from facesieve.engine.matching import read_photo
+from facesieve.engine.recognition.matching import read_photo
 from facesieve.engine.recipe import prepare
 from facesieve.engine.settings import Settings
 from facesieve.export.errors import ConfigError

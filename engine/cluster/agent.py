@@ -15,8 +15,8 @@ import msgspec
 from msgspec.structs import replace
 
 from facesieve import __version__
-from facesieve.engine.pipeline.messages import Order, Reply, Setup
-from facesieve.engine.pipeline.process import Process
+from facesieve.engine.worker.messages import Order, Reply, Setup
+from facesieve.engine.coordinator.local_link import Process
 from facesieve.engine.recipe import Recipe
 from facesieve.export.errors import FacesieveError
 from facesieve.export.folders import cache_folder, write_atomically

@@ -11,9 +11,9 @@ from ray._private.state import available_resources_per_node
 
 from facesieve.engine.cluster.agent import graph_files
 from facesieve.engine.cluster.relay import Relay
-from facesieve.engine.pipeline.messages import Reply, Setup
-from facesieve.engine.pipeline.pool import Limits, Pool
-from facesieve.engine.pipeline.process import Link
+from facesieve.engine.worker.messages import Reply, Setup
+from facesieve.engine.coordinator.pool import Limits, Pool
+from facesieve.engine.coordinator.local_link import Link
 from facesieve.engine.recipe import Recipe
 from facesieve.export.errors import RunError
 

@@ -14,7 +14,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from facesieve.engine import locator
 from facesieve.engine.cluster.agent import Agent, News, drained
-from facesieve.engine.pipeline.messages import Broken, Opened, Order, Ready, Reply
+from facesieve.engine.worker.messages import Broken, Opened, Order, Ready, Reply
 
 _CLOSE_S = 15
 _decode_news = msgspec.msgpack.Decoder(News).decode

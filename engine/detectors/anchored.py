@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 from facesieve.engine.backend import Best, Network, Shapes, Sieve
 from facesieve.engine.detector import Detector
 from facesieve.engine.frame import Pixels
-from facesieve.engine.windowed import windowed
+from facesieve.engine.detectors.fixed_size import windowed
 from facesieve.export.card import Card
 from facesieve.export.errors import RunError
-from facesieve.export.top import LEAST_GPU_SIDE
+from facesieve.export.graphs.top import LEAST_GPU_SIDE
 from facesieve.kernels import anchors
 from facesieve.kernels.boxes import Detections, no_detections
 from facesieve.kernels.nms import nms

@@ -20,7 +20,7 @@ from facesieve.engine.media.limits import check_size
 from facesieve.engine.media.overrides import overridden
 from facesieve.engine.media.pixels import reduction, shown_size, shrink, to_8_bits, upright_frame
 from facesieve.engine.media.sampling import FEW_FRAMES, is_sampled, sampling_rate
-from facesieve.engine.problems import EvidenceError
+from facesieve.engine.errors import EvidenceError
 
 _PLUGINS = {"jpeg2000": "Jpeg2K", "pnm": "Ppm", "webp": "WebP"}  # others: the name, capitalised
 _ANIMATED = ("avif", "gif", "png", "webp")

@@ -16,7 +16,7 @@ from facesieve.engine.media.heic_items import Item, photos_of, read_items
 from facesieve.engine.media.limits import check_size, read_whole
 from facesieve.engine.media.overrides import overridden
 from facesieve.engine.media.pixels import reduced_frame
-from facesieve.engine.problems import EvidenceError
+from facesieve.engine.errors import EvidenceError
 
 _LIBHEIF_ERRORS = (ValueError, RuntimeError, SyntaxError, EOFError, OSError)
 _DAMAGED = "damaged HEIC: part of a picture cannot be decoded"

@@ -13,7 +13,7 @@ from facesieve.engine.media import jpeg_markers as markers
 from facesieve.engine.media.header import Header
 from facesieve.engine.media.limits import check_size, read_whole
 from facesieve.engine.media.pixels import reduction, shown_size, shrink, to_8_bits, upright_frame
-from facesieve.engine.problems import EvidenceError
+from facesieve.engine.errors import EvidenceError
 
 _MOST_REDUCTION = 8
 _SCAN_HEADER = 16  # bytes, at most

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from facesieve.engine.media import exif
-from facesieve.engine.problems import EvidenceError
+from facesieve.engine.errors import EvidenceError
 
 END = b"\xff\xd9"
 _SCAN, _APP1, _APP2, _ADOBE = 0xDA, 0xE1, 0xE2, 0xEE

@@ -3,7 +3,7 @@
 import io
 from typing import BinaryIO
 
-from facesieve.engine.problems import EvidenceError, Refused
+from facesieve.engine.errors import EvidenceError, Refused
 
 MAX_PIXELS = 500_000_000
 MAX_SIDE = 1_000_000  # as in libpng: decoders take memory for each row, however short

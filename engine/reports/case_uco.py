@@ -7,9 +7,9 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from facesieve.engine.face import Face
+from facesieve.engine.record import Face
 from facesieve.engine.record import Record
-from facesieve.engine.reports.selection import known_track
+from facesieve.engine.case import known_track
 
 Node = dict[str, Any]
 

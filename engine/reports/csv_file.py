@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import TextIO
 
 from facesieve.engine.record import Record
-from facesieve.engine.reports.selection import known_track
-from facesieve.engine.reports.terminal import printable
+from facesieve.engine.case import known_track
+from facesieve.export.terminal import printable
 
 _FILE_COLUMNS = ("path", "status", "error", "format", "size", "md5", "sha1", "sha256")
 _PICTURE_COLUMNS = ("width", "height", "faces")

@@ -15,8 +15,8 @@ import msgspec
 from facesieve.engine.case import Filter
 from facesieve.engine.medium import DEFAULT_FPS, VIDEO_FORMATS
 from facesieve.engine.record import Record
-from facesieve.engine.reports.selection import SortedCase, known_track
-from facesieve.engine.reports.terminal import printable
+from facesieve.engine.case import SortedCase, known_track
+from facesieve.export.terminal import printable
 
 _START = b'<!doctype html>\n<meta charset="utf-8">\n<meta name="generator" content="facesieve">\n'
 # No filter reaches these lists: a file that was not scanned might have met any of them.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import msgspec
 
 from facesieve.engine.case import EVERYTHING, Case, Filter, case_errors
-from facesieve.engine.face import Face
+from facesieve.engine.record import Face
 from facesieve.engine.medium import VIDEO_FORMATS
 from facesieve.engine.record import Record
 

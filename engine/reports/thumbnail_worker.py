@@ -8,15 +8,16 @@ import msgspec
 import numpy as np
 import simplejpeg
 
-from facesieve.engine import medium, reads
-from facesieve.engine.face import Face
+from facesieve.engine import medium
+from facesieve.engine.files import reads
+from facesieve.engine.record import Face
 from facesieve.engine.frame import Frame
 from facesieve.engine.media.video import count_tracks
-from facesieve.engine.opener import Opener
-from facesieve.engine.pipeline import messages, worker
-from facesieve.engine.problems import EvidenceError
+from facesieve.engine.containers.opener import Opener
+from facesieve.engine.worker import messages, __main__ as worker
+from facesieve.engine.errors import EvidenceError
 from facesieve.engine.record import Record, readable
-from facesieve.engine.reports.selection import UNKNOWN_TRACK
+from facesieve.engine.case import UNKNOWN_TRACK
 from facesieve.engine.reports.thumbnails import Request, Thumbnail
 
 SIDE = 240

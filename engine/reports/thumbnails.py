@@ -8,7 +8,8 @@ from typing import Self
 
 import msgspec
 
-from facesieve.engine.pipeline import messages, process
+from facesieve.engine.worker import messages
+from facesieve.engine.coordinator import local_link as process
 from facesieve.engine.record import Record
 
 LEAST_WAIT_S = 120.0

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from facesieve.export.card import Card
-from facesieve.export.checkpoint import Layers
-from facesieve.export.graph import Graph
-from facesieve.export.importers.facexzoo import open_layers, output_layer
+from facesieve.export.importers.shared.checkpoint import Layers
+from facesieve.export.graphs.graph import Graph
+from facesieve.export.importers.shared.facexzoo import open_layers, output_layer
 
 # Each stage's blocks, kernel and output channels. A stage that halves the map also has the padding
 # of that convolution, before and after. The last is not what "same" padding would give.

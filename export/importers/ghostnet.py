@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from facesieve.export.card import Card
-from facesieve.export.checkpoint import Layers
-from facesieve.export.graph import Graph
-from facesieve.export.importers.facexzoo import open_layers, output_layer
+from facesieve.export.importers.shared.checkpoint import Layers
+from facesieve.export.graphs.graph import Graph
+from facesieve.export.importers.shared.facexzoo import open_layers, output_layer
 
 # Each block's kernel, inner channels, output channels and gate channels (0 for no gate), by stage.
 # The odd stages halve the map.

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from facesieve.export.card import Card
-from facesieve.export.checkpoint import Layers
-from facesieve.export.graph import Graph
-from facesieve.export.importers.facexzoo import WIDTH, embedding, open_layers
+from facesieve.export.importers.shared.checkpoint import Layers
+from facesieve.export.graphs.graph import Graph
+from facesieve.export.importers.shared.facexzoo import WIDTH, embedding, open_layers
 
 # Each stage's number, its output channels, its first block's inner channels, and the inner
 # channels and count of the residual blocks after that.

@@ -11,8 +11,8 @@ import joblib
 import numpy as np
 
 from facesieve.export.card import Card
-from facesieve.export.graph import Array, Graph
-from facesieve.export.rewrite import add_head
+from facesieve.export.graphs.graph import Array, Graph
+from facesieve.export.graphs.rewrite import add_head
 
 # For each hidden layer, the size of the max-pool after it, or 0.
 _POOLS = {"pnet": [2, 0, 0], "rnet": [3, 3, 0, 0], "onet": [3, 3, 2, 0, 0]}

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from facesieve.export.card import Card
-from facesieve.export.graph import Graph, attributes
+from facesieve.export.graphs.graph import Graph, attributes
 from facesieve.export.importers.onnx import read
 
 

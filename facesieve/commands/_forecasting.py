@@ -9,12 +9,12 @@ from numbers import Integral, Real
 from msgspec.structs import replace
 
 from facesieve import __version__
-from facesieve.bench.survey import survey
+from facesieve.bench.timing.survey import survey
 from facesieve.commands.scan import named_paths
 from facesieve.engine.backend import open_backend
-from facesieve.engine.cores import usable_cores
+from facesieve.engine.cpu import usable_cores
 from facesieve.engine.medium import DEFAULT_FPS
-from facesieve.engine.outputs import Guard
+from facesieve.engine.reports.outputs import Guard
 from facesieve.engine.recipe import default_detector, prepare
 from facesieve.engine.settings import DEFAULT_BACKEND, DEFAULT_MAX_SIDE, Settings, check_range
 from facesieve.export.errors import ConfigError
@@ -22,7 +22,7 @@ from facesieve.export.folders import cache_folder
 from facesieve.profiles import accuracy
 from facesieve.profiles.evidence import Evidence
 from facesieve.profiles.machine import installed_detectors, this_machine
-from facesieve.profiles.oracles import PLANNED_SIDES, Measured, Oracle, Profiled, Published, at_size
+from facesieve.profiles.predictors import PLANNED_SIDES, Measured, Oracle, Profiled, Published, at_size
 from facesieve.profiles.planner import Option
 from facesieve.profiles.profile import (
     profile_folder,
@@ -117,7 +117,7 @@ class _Local(Measured):
         speed = speed_of(profiles)
         missing = {s.detector: s for s in settled if not (speed and speed.covers(s))}
         if missing:
-            from facesieve.bench.sweep import calibrate
+            from facesieve.bench.timing.sweep import calibrate
 
             log.warning("calibrating this machine for %s, once", ", ".join(map(str, missing)))
             sizes = [_to_calibrate(settings) for settings in missing.values()]

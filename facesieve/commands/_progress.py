@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from facesieve.engine.case import Case
-from facesieve.engine.session import OnProgress
-from facesieve.engine.sources.folder import count_files
+from facesieve.engine.coordinator.session import OnProgress
+from facesieve.engine.coordinator.walk import count_files
 
 _DELAY_S = 0.5  # a shorter scan shows no bar
 _REFRESH_S = 0.1

@@ -4,7 +4,7 @@ import argparse
 
 from facesieve.engine.case import Case
 from facesieve.engine.record import STATUSES
-from facesieve.engine.reports.selection import ORDERS, Selection
+from facesieve.engine.case import ORDERS, Selection
 from facesieve.export.errors import ConfigError
 
 

@@ -11,7 +11,7 @@ from facesieve.engine.settings import PRECISIONS, Settings
 from facesieve.export.errors import ConfigError
 
 if TYPE_CHECKING:
-    from facesieve.bench.audit import Audit
+    from facesieve.bench.accuracy.audit import Audit
 
 Audits = dict[str, dict[str, "Audit"]]  # by grouping, then by detector
 
@@ -67,11 +67,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from facesieve.bench.audit import audit
-    from facesieve.bench.detections import detect_dataset
-    from facesieve.bench.group_labels import load_labelled
-    from facesieve.bench.plot_files import check_plot
-    from facesieve.bench.study_plots import plot_audit
+    from facesieve.bench.accuracy.audit import audit
+    from facesieve.bench.accuracy.detections import detect_dataset
+    from facesieve.bench.accuracy.group_labels import load_labelled
+    from facesieve.bench.plots.files import check_plot
+    from facesieve.bench.plots.studies import plot_audit
 
     if args.plot:
         check_plot(args.plot, [args.dataset])

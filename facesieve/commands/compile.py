@@ -12,7 +12,7 @@ from facesieve.engine.settings import DEFAULT_MAX_SIDE, Settings
 from facesieve.export.errors import ConfigError
 
 if TYPE_CHECKING:
-    from facesieve.engine.gpu.driver import Gpu
+    from facesieve.engine.backends.tensorrt.driver import Gpu
     from facesieve.profiles.target import Target
 
 log = logging.getLogger("facesieve")
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _require_supported(target: "Target") -> None:
-    from facesieve.engine.gpu.driver import Gpu, require_supported
+    from facesieve.engine.backends.tensorrt.driver import Gpu, require_supported
 
     if target.compute_capability:
         require_supported(Gpu(target.title, target.compute_capability))
@@ -50,9 +50,9 @@ def _require_supported(target: "Target") -> None:
 
 def _for_gpu(target: "Target", settings: Settings) -> Iterator[Row]:
     from facesieve.engine.backend import open_backend
-    from facesieve.engine.gpu.driver import Context
-    from facesieve.engine.gpu.plans import plan, plan_path
-    from facesieve.engine.gpu.shapes import graph_input
+    from facesieve.engine.backends.tensorrt.driver import Context
+    from facesieve.engine.backends.tensorrt.plans import plan, plan_path
+    from facesieve.engine.backends.tensorrt.shapes import graph_input
     from facesieve.engine.recipe import default_detector, prepare_graphs
     from facesieve.export.card import load_card
 
@@ -80,8 +80,8 @@ def _for_gpu(target: "Target", settings: Settings) -> Iterator[Row]:
 
 
 def _gpus(target: "Target") -> list["Gpu"]:
-    from facesieve.engine.gpu.driver import Gpu, usable_gpus
-    from facesieve.engine.gpu.plans import builds_without
+    from facesieve.engine.backends.tensorrt.driver import Gpu, usable_gpus
+    from facesieve.engine.backends.tensorrt.plans import builds_without
 
     if target.kind != "gpu":
         return usable_gpus()
@@ -103,9 +103,9 @@ def _gpus(target: "Target") -> list["Gpu"]:
 def _for_cpu(target: "Target", settings: Settings) -> Iterator[Row]:
     """Scan the portrait at each shape that photographs shrink to, which fills every cache."""
     from facesieve.engine.backends.openvino import OpenVino
-    from facesieve.engine.finder import Finder
+    from facesieve.engine.search.finder import Finder
     from facesieve.engine.frame import Frame
-    from facesieve.engine.known_pictures import portrait
+    from facesieve.engine.sample_pictures import portrait
     from facesieve.engine.recipe import prepare
     from facesieve.engine.resize import resized
 

@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     from msgspec.structs import replace
 
     from facesieve.commands._forecasting import figures, oracle_for, summary
-    from facesieve.engine.reports.terminal import printable
+    from facesieve.export.terminal import printable
     from facesieve.profiles.planner import format_duration
 
     asked = Settings(**{k: v for k, v in detection_keywords(args).items() if k not in _UNCOUNTED})

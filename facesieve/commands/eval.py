@@ -49,12 +49,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from facesieve.bench import evaluation
-    from facesieve.bench.datasets import load_dataset
-    from facesieve.bench.detections import detect_dataset
-    from facesieve.bench.other_results import read_results
-    from facesieve.bench.plot_files import check_plot
-    from facesieve.bench.wider_protocol import load_levels
+    from facesieve.bench.accuracy import evaluation
+    from facesieve.bench.accuracy.datasets import load_dataset
+    from facesieve.bench.accuracy.detections import detect_dataset
+    from facesieve.bench.accuracy.other_results import read_results
+    from facesieve.bench.plots.files import check_plot
+    from facesieve.bench.accuracy.wider_protocol import load_levels
 
     settings = Settings(**detection_keywords(args))
     if args.results and settings != Settings(threshold=settings.threshold):
@@ -78,7 +78,7 @@ def run(args: argparse.Namespace) -> int:
         rows += evaluation.size_rows(samples, subsets[0], threshold)
     print_table([dict.fromkeys(rows[0]) | row for row in rows], args.json)
     if args.plot:
-        from facesieve.bench.plots import plot_curves
+        from facesieve.bench.plots.curves import plot_curves
 
         curves = {s.name: s.ranked or s.matches for s in subsets if s.has_faces or s.name == "all"}
         plot_curves(curves, title, args.plot)

@@ -24,10 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import msgspec
 
-    from facesieve.engine.outputs import check_output, open_output
+    from facesieve.engine.reports.outputs import check_output, open_output
     from facesieve.profiles.machine import this_machine
     from facesieve.profiles.profile import read_profile, stored_profiles
-    from facesieve.profiles.regression import fit_models
+    from facesieve.profiles.paper_models import fit_models
     from facesieve.profiles.target import load_target
 
     target = load_target(args.target)

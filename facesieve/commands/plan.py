@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from facesieve.commands._detection import detection_keywords
     from facesieve.commands._forecasting import figures, oracle_for, summary
-    from facesieve.engine.reports.terminal import printable
+    from facesieve.export.terminal import printable
     from facesieve.profiles import planner
 
     if args.deadline is None and args.min_f1 is None:

@@ -14,8 +14,8 @@ from facesieve.engine.settings import BACKENDS, DEFAULT_MAX_SIDE, PRECISIONS, Se
 from facesieve.export.errors import ConfigError
 
 if TYPE_CHECKING:
-    from facesieve.bench.datasets import Sample
-    from facesieve.bench.sweep import Sweep
+    from facesieve.bench.accuracy.datasets import Sample
+    from facesieve.bench.timing.sweep import Sweep
     from facesieve.profiles.profile import Profile
     from facesieve.profiles.target import Target
 
@@ -55,9 +55,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from facesieve.bench.plot_files import check_plot
-    from facesieve.bench.sweep import run_sweep
-    from facesieve.engine.outputs import Guard
+    from facesieve.bench.plots.files import check_plot
+    from facesieve.bench.timing.sweep import run_sweep
+    from facesieve.engine.reports.outputs import Guard
     from facesieve.export.folders import cache_folder
     from facesieve.profiles.profile import profile_folder, read_profile, save_profile
     from facesieve.profiles.target import load_target
@@ -93,9 +93,9 @@ def _percent(text: str) -> float:
 def _sweep(args: argparse.Namespace, target: "Target") -> "Sweep":
     from msgspec.structs import replace
 
-    from facesieve.bench.sweep import Sweep
+    from facesieve.bench.timing.sweep import Sweep
     from facesieve.engine.backend import open_backend
-    from facesieve.engine.cores import usable_cores
+    from facesieve.engine.cpu import usable_cores
     from facesieve.engine.recipe import prepare
     from facesieve.profiles.machine import installed_detectors
     from facesieve.profiles.published import PERCENTS
@@ -137,8 +137,8 @@ def _dataset(folder: Path, limit: int | None) -> tuple[list[Path], list["Sample"
     """In an order of which any first part is a fair sample."""
     import random
 
-    from facesieve.bench.datasets import has_annotations, load_dataset
-    from facesieve.engine.sources.folder import walk
+    from facesieve.bench.accuracy.datasets import has_annotations, load_dataset
+    from facesieve.engine.coordinator.walk import walk
 
     if folder.is_dir() and not has_annotations(folder):
         log.warning("%s has no annotations, so only time is measured", folder)
@@ -153,7 +153,7 @@ def _dataset(folder: Path, limit: int | None) -> tuple[list[Path], list["Sample"
 
 def _plot(profile: "Profile", path: Path) -> bool:
     """Whether there was any accuracy to draw."""
-    from facesieve.bench import profile_tables
+    from facesieve.bench.timing import profile_tables
     from facesieve.export.card import card_files, load_card
     from facesieve.profiles.accuracy import expected_f1, input_side, shipped_curves
     from facesieve.profiles.published import IMAGE_WIDTH
@@ -178,8 +178,8 @@ def _plot(profile: "Profile", path: Path) -> bool:
 def _print(
     profile: "Profile", target: "Target", path: Path, plot: Path | None, as_json: bool
 ) -> None:
-    from facesieve.bench import profile_tables as tables
-    from facesieve.engine.reports.terminal import printable
+    from facesieve.bench.timing import profile_tables as tables
+    from facesieve.export.terminal import printable
 
     measures = tables.measured(profile)
     ours = {

@@ -14,9 +14,9 @@ from facesieve.engine.settings import Settings
 from facesieve.export.errors import ConfigError
 
 if TYPE_CHECKING:
-    from facesieve.bench.datasets import Sample
-    from facesieve.bench.history import History
-    from facesieve.bench.verdict import Check
+    from facesieve.bench.accuracy.datasets import Sample
+    from facesieve.bench.regress.history import History
+    from facesieve.bench.regress.verdict import Check
 
 log = logging.getLogger("facesieve")
 
@@ -46,12 +46,12 @@ def run(args: argparse.Namespace) -> int:
 
     import msgspec
 
-    from facesieve.bench import latency_reports as reports
-    from facesieve.bench.datasets import load_dataset
-    from facesieve.bench.history import History
-    from facesieve.bench.latency import write_workload
-    from facesieve.bench.verdict import outcome_of
-    from facesieve.engine.outputs import check_output, open_output
+    from facesieve.bench.regress import reports
+    from facesieve.bench.accuracy.datasets import load_dataset
+    from facesieve.bench.regress.history import History
+    from facesieve.bench.regress.latency import write_workload
+    from facesieve.bench.regress.verdict import outcome_of
+    from facesieve.engine.reports.outputs import check_output, open_output
     from facesieve.engine.recipe import prepare
     from facesieve.export.folders import data_folder
     from facesieve.profiles.machine import this_machine
@@ -100,10 +100,10 @@ def _check(
     samples: list["Sample"],
 ) -> list["Check"]:
     """Measure, rerun if that did not pass, and add the result to the history."""
-    from facesieve.bench import verdict
-    from facesieve.bench.history import Entry
-    from facesieve.bench.latency import Latency, measure
-    from facesieve.bench.verdict import Check
+    from facesieve.bench.regress import verdict
+    from facesieve.bench.regress.history import Entry
+    from facesieve.bench.regress.latency import Latency, measure
+    from facesieve.bench.regress.verdict import Check
 
     stored = None if other or args.accept else history.baseline()
 

@@ -4,10 +4,10 @@ import argparse
 import sys
 
 from facesieve.commands._selection import add_selection_options, selection
-from facesieve.engine import outputs
+from facesieve.engine.reports import outputs
 from facesieve.engine.reports.html_page import is_report, write_report
-from facesieve.engine.reports.selection import SortedCase
-from facesieve.engine.reports.terminal import printable
+from facesieve.engine.case import SortedCase
+from facesieve.export.terminal import printable
 from facesieve.export.errors import ConfigError
 
 

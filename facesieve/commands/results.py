@@ -6,10 +6,10 @@ import logging
 import os
 
 from facesieve.commands._selection import add_selection_options, selection
-from facesieve.engine import outputs
+from facesieve.engine.reports import outputs
 from facesieve.engine.reports.case_uco import is_case_uco, write_case_uco
 from facesieve.engine.reports.csv_file import write_csv
-from facesieve.engine.reports.selection import SortedCase
+from facesieve.engine.case import SortedCase
 
 log = logging.getLogger("facesieve")
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, BinaryIO
 
 from facesieve.commands._scanning import add_scanner_options, scanner_keywords
-from facesieve.engine.paths import real_path, system_path
+from facesieve.engine.files.paths import real_path, system_path
 from facesieve.export.errors import ConfigError, RunError
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def named_paths(args: argparse.Namespace) -> list[str]:
-    from facesieve.engine.sources.file_list import expand, read_file_list
+    from facesieve.engine.coordinator.file_list import expand, read_file_list
 
     paths = [path for named in args.paths for path in expand(named)]
     if args.files_from is not None:
@@ -75,8 +75,8 @@ def named_paths(args: argparse.Namespace) -> list[str]:
 
 def _checked_case(args: argparse.Namespace, paths: list[str]) -> Path:
     """The case's path, once every output is known to be safe to write."""
-    from facesieve.engine import outputs
-    from facesieve.engine.session import check_cache, new_case_path
+    from facesieve.engine.reports import outputs
+    from facesieve.engine.coordinator.session import check_cache, new_case_path
 
     if args.case == "-":
         raise ConfigError("a case must be a file, not standard output")
@@ -111,7 +111,7 @@ def _write(
     """Runs the scan, given a way to start it with something to call while it waits."""
     import msgspec
 
-    from facesieve.engine.outputs import open_output
+    from facesieve.engine.reports.outputs import open_output
     from facesieve.engine.reports.csv_file import write_csv
 
     files: list[IO[Any]] = []

@@ -16,7 +16,7 @@ from facesieve.commands._table import add_json_option, print_table
 from facesieve.export.errors import ConfigError
 
 if TYPE_CHECKING:
-    from facesieve.engine.verifier import Verification, Verifier
+    from facesieve.engine.recognition.verifier import Verification, Verifier
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
         raise ConfigError("--plot and --cropped need --study")
     if args.false_match_rate is not None and not args.calibrate:
         raise ConfigError("--false-match-rate needs --calibrate")
-    from facesieve.engine.verifier import Verifier
+    from facesieve.engine.recognition.verifier import Verifier
 
     with Verifier(pose_model=args.pose_model, **detection_keywords(args)) as verifier:
         if args.calibrate:
@@ -74,8 +74,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _calibrate(verifier: "Verifier", args: argparse.Namespace) -> None:
-    from facesieve.bench.pairs import load_pairs
-    from facesieve.bench.threshold import calibrate
+    from facesieve.bench.verification.pairs import load_pairs
+    from facesieve.bench.verification.threshold import calibrate
     from facesieve.export.decisions import save_decision
 
     decision = calibrate(load_pairs(args.calibrate), verifier, args.false_match_rate)
@@ -85,10 +85,10 @@ def _calibrate(verifier: "Verifier", args: argparse.Namespace) -> None:
 
 
 def _study(verifier: "Verifier", args: argparse.Namespace) -> None:
-    from facesieve.bench.pairs import load_pairs
-    from facesieve.bench.plot_files import check_plot
-    from facesieve.bench.study_plots import plot_verification
-    from facesieve.bench.verification import run_study, timing
+    from facesieve.bench.verification.pairs import load_pairs
+    from facesieve.bench.plots.files import check_plot
+    from facesieve.bench.plots.studies import plot_verification
+    from facesieve.bench.verification.study import run_study, timing
 
     pairs = load_pairs(args.study)
     if args.plot:

@@ -9,9 +9,9 @@ import pytest
 
 from facesieve import Scanner
 from facesieve.bench import tradeoff
-from facesieve.bench.detections import detect_file
-from facesieve.bench.synthetic import SYNTHETIC, timing_recipe
-from facesieve.engine.finder import Finder
+from facesieve.bench.accuracy.detections import detect_file
+from facesieve.bench.rigs.synthetic import SYNTHETIC, timing_recipe
+from facesieve.engine.search.finder import Finder
 from facesieve.engine.recipe import prepare
 from facesieve.engine.settings import Settings
 from facesieve.export.card import load_card
@@ -56,7 +56,7 @@ def test_the_eager_peer_finds_the_same_boxes(models, portrait, tmp_path, name):
     pytest.importorskip("torch", reason="needs the export extra")
     from PIL import Image
 
-    from facesieve.bench.eager import EagerDetector
+    from facesieve.bench.rigs.eager import EagerDetector
 
     path = tmp_path / "a.png"
     Image.fromarray(portrait[:576:2, ::2]).save(path)  # needs no padding, and no resizing
@@ -74,8 +74,8 @@ def test_the_eager_peer_finds_the_same_boxes(models, portrait, tmp_path, name):
 @pytest.mark.parametrize("name", ["dsfd", "dsfd-vgg", "pyramidbox"])
 def test_synthetic_weights_are_timed_but_never_scan(portrait_file, name, tmp_path, monkeypatch):
     torch = pytest.importorskip("torch", reason="needs the export extra")
-    from facesieve.bench.eager import EagerDetector
-    from facesieve.export.ssd import SYNTHETIC_WEIGHTS
+    from facesieve.bench.rigs.eager import EagerDetector
+    from facesieve.export.importers.shared.ssd import SYNTHETIC_WEIGHTS
 
     monkeypatch.setenv("FACESIEVE_CACHE", str(tmp_path / "cache"))
     recipe = timing_recipe(Settings(detector=name, resize=20))

@@ -104,7 +104,7 @@ def test_export_keeps_a_file_that_is_not_ours(tmp_path):
 @pytest.mark.parametrize("spoilt", [False, True])
 def test_calibration_is_kept_only_if_it_agrees(models, data, home, monkeypatch, spoilt):
     if spoilt:
-        monkeypatch.setattr("facesieve.export.quantize.DENSE_WEIGHT_LIMIT", 1)
+        monkeypatch.setattr("facesieve.export.graphs.quantize.DENSE_WEIGHT_LIMIT", 1)
         monkeypatch.setenv("FACESIEVE_CACHE", str(home / "cache"))
     assert main(["export", "yunet-s", "--calibrate", str(data / "calibration")]) == spoilt
     assert len(list(home.glob("models/yunet-s-*.json"))) == (not spoilt)

@@ -10,15 +10,16 @@ from pathlib import Path
 
 import pytest
 
-from facesieve.bench import run_profile, scenes
-from facesieve.bench.survey import survey
-from facesieve.bench.workloads import write_copies
+from facesieve.bench import run_profile
+from facesieve.bench.timing import scenes
+from facesieve.bench.timing.survey import survey
+from facesieve.bench.timing.workloads import write_copies
 from facesieve.cli import main
 from facesieve.commands import _forecasting
 from facesieve.engine.settings import Settings
 from facesieve.export.errors import ConfigError
 from facesieve.profiles.machine import Machine, this_machine
-from facesieve.profiles.oracles import Profiled
+from facesieve.profiles.predictors import Profiled
 from facesieve.profiles.profile import save_profile, stored_profiles
 from support.made_profiles import made_profile
 

@@ -4,13 +4,13 @@ from xml.etree import ElementTree
 
 import pytest
 
-from facesieve.bench import latency
+from facesieve.bench.regress import latency
 from facesieve.bench.check_regress import altered_build, regress, slow_build
-from facesieve.bench.latency import Latency
+from facesieve.bench.regress.latency import Latency
 from facesieve.cli import main
 
 BLIND = """
-from facesieve.engine.finder import Finder
+from facesieve.engine.search.finder import Finder
 Finder.find = lambda self, frame, real=Finder.find: real(self, frame)[:1]
 """
 

@@ -16,7 +16,7 @@ from facesieve import Scanner
 from facesieve.cli import main
 from facesieve.engine import locator
 from facesieve.engine.reports import thumbnails
-from facesieve.engine.reports.terminal import printable
+from facesieve.export.terminal import printable
 from support.made_cases import HOSTILE, RECORDS, photo, write_case
 from support.media_files import only_frame, tracks
 from support.needs import require_module, require_program

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from facesieve.engine import medium
-from facesieve.engine.problems import EvidenceError, MissingExtra
+from facesieve.engine.errors import EvidenceError, MissingExtra
 from support.media_files import STORED, decode, difference, dng, encode, exif_with, only_frame
 from support.needs import require_module
 

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from facesieve.engine.gpu import resizer
-from facesieve.engine.gpu.jobs import Job, Request
+from facesieve.engine.backends.tensorrt import resizer
+from facesieve.engine.backends.tensorrt.jobs import Job, Request
 from support import stand_in
 
 CANVAS = (160, 96)

@@ -3,7 +3,7 @@ from itertools import islice
 import pytest
 
 from facesieve.export.card import load_card
-from facesieve.profiles.canvases import Canvases
+from facesieve.profiles.network_inputs import Canvases
 from facesieve.profiles.evidence import Evidence, Sampled
 from facesieve.profiles.forecast import Forecaster
 from facesieve.profiles.profile import Picture

@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from facesieve.engine.cores import usable_cores
+from facesieve.engine.cpu import usable_cores
 from facesieve.engine.settings import Settings
 from facesieve.export.errors import ConfigError
 from facesieve.profiles.published import impv, published_accuracy

@@ -5,7 +5,7 @@ import zlib
 from pathlib import Path
 
 from facesieve.engine import medium
-from facesieve.engine.problems import EvidenceError
+from facesieve.engine.errors import EvidenceError
 
 for path in sorted(Path(sys.argv[1]).iterdir(), reverse=sys.argv[2] == "backwards"):
     seen = []

@@ -6,7 +6,8 @@ import subprocess
 import zlib
 from contextlib import contextmanager
 
-from facesieve.engine import reads, source
+from facesieve.engine.files import reads
+from facesieve.engine import container as source
 from support.needs import require, require_module, require_program
 
 _BOOKKEEPING = re.compile(

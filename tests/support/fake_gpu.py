@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 import pytest
 
-from facesieve.engine.finder import Finder
+from facesieve.engine.search.finder import Finder
 from facesieve.engine.frame import Frame
-from facesieve.engine.gpu import driver, runtime
+from facesieve.engine.backends.tensorrt import driver, runtime
 from facesieve.engine.recipe import prepare
 from facesieve.engine.settings import Settings
 from facesieve.export.errors import FacesieveError
@@ -17,7 +17,7 @@ from support import fake_pycuda, fake_tensorrt
 
 _MODULES = ("tensorrt", "tensorrt_rtx", "pycuda", "pycuda.driver")
 _DRIVER = """from support.fake_pycuda import *
-from facesieve.engine.gpu import driver
+from facesieve.engine.backends.tensorrt import driver
 driver.library = Library
 """
 

@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
-from facesieve.engine.case_writer import CaseWriter
-from facesieve.engine.face import Face
-from facesieve.engine.pipeline.traversal import Row
+from facesieve.engine.case.writer import CaseWriter
+from facesieve.engine.record import Face
+from facesieve.engine.task import Row
 from facesieve.engine.record import Record
 
 HOSTILE = '=1+1</script><img src=x onerror="document.title=1"><!--\x1b[2J\n\u202e,é.jpg'

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from facesieve.engine import medium
-from facesieve.engine.problems import EvidenceError
+from facesieve.engine.errors import EvidenceError
 
 # How a picture is stored so that each EXIF orientation shows it upright.
 STORED = {

@@ -5,7 +5,7 @@ import onnx
 import yaml
 from onnx import TensorProto
 
-from facesieve.export.graph import Graph
+from facesieve.export.graphs.graph import Graph
 
 CELL = 16
 ANCHORED = {

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from facesieve import Scanner
-from facesieve.engine.finder import Finder
-from facesieve.engine.known_pictures import portrait
+from facesieve.engine.search.finder import Finder
+from facesieve.engine.sample_pictures import portrait
 from facesieve.export.errors import RunError
 from support.fake_gpu import assert_same, find_all, recipe_for, rows_of
 from support.media_files import encode

@@ -99,7 +99,7 @@ def workers(parent=None):
 
 def _is_worker(process):
     try:
-        return "facesieve.engine.pipeline.worker" in process.cmdline()
+        return "facesieve.engine.worker" in process.cmdline()
     except psutil.Error:
         return False
 

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from facesieve.export.checkpoint import noise, synthetic_tensor
+from facesieve.export.importers.shared.checkpoint import noise, synthetic_tensor
 
 
 def manifest(models, name):

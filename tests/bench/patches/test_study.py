@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from facesieve.bench.datasets import Sample, load_dataset
+from facesieve.bench.accuracy.datasets import Sample, load_dataset
 from facesieve.bench.patches.proposals import label, shrunk
 
 

@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 
 from facesieve import Case, RunError
-from facesieve.bench.loopback_cluster import NO_REPORTS, LoopbackCluster
+from facesieve.bench.rigs.loopback_cluster import NO_REPORTS, LoopbackCluster
 from support import disk_images
 from support.examples import example, promised
 from support.needs import require_module

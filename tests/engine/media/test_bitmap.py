@@ -4,7 +4,7 @@ from PIL import Image
 
 from facesieve.engine import medium
 from facesieve.engine.media import bitmap
-from facesieve.engine.problems import Refused
+from facesieve.engine.errors import Refused
 from support.media_files import decode, encode, only_frame
 
 ANIMATED = ["GIF", "PNG", "WEBP", "AVIF"]

@@ -9,7 +9,7 @@ from PIL import Image
 
 from facesieve.engine import medium
 from facesieve.engine.media import jpeg_markers
-from facesieve.engine.problems import Refused
+from facesieve.engine.errors import Refused
 from support.media_files import decode, difference, encode, only_frame
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from facesieve.engine import medium
 from facesieve.engine.media import libraries, samples
-from facesieve.engine.problems import EvidenceError
-from facesieve.engine.sources import pdf
+from facesieve.engine.errors import EvidenceError
+from facesieve.engine.containers import pdf
 from facesieve.export.errors import RunError
 from support.stand_in import require
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from facesieve.engine.media.limits import MAX_SIDE
-from facesieve.engine.problems import Refused
+from facesieve.engine.errors import Refused
 from support.media_files import decode, encode, only_frame
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from facesieve.engine.media import png
-from facesieve.engine.problems import Refused
+from facesieve.engine.errors import Refused
 from support.media_files import decode, encode, only_frame
 
 

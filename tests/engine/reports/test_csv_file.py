@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facesieve.engine.reports.csv_file import COLUMNS, write_csv
-from facesieve.engine.reports.terminal import printable
+from facesieve.export.terminal import printable
 from support.made_cases import RECORDS, photo
 
 

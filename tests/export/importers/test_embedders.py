@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from facesieve.engine.backend import open_backend
-from facesieve.engine.embedder import Embedder, prepare_embedder
+from facesieve.engine.recognition.embedder import Embedder, prepare_embedder
 from facesieve.export.card import load_card
 from facesieve.export.errors import ConfigError
 from facesieve.export.importers import mobilefacenet, onnx, onnx_folded

@@ -36,10 +36,11 @@ def _install():
         return real_read(handle, count)
 
     io.FileIO, os.read = FileIO, read
-    from facesieve.engine import reads, source  # noqa: F401
+    from facesieve.engine.files import reads  # noqa: F401
+    from facesieve.engine import container as source  # noqa: F401
 
     io.FileIO, source.SMALL_BYTES = real_file, 30_000
 
 
-if "facesieve.engine.pipeline.worker" in sys.orig_argv:
+if "facesieve.engine.worker" in sys.orig_argv:
     _install()

@@ -41,8 +41,8 @@ def _misbehave(content):
 
 def _install():
     from facesieve.engine import medium
-    from facesieve.engine.face import Face
-    from facesieve.engine.problems import EvidenceError
+    from facesieve.engine.record import Face
+    from facesieve.engine.errors import EvidenceError
     from facesieve.export.errors import RunError
 
     def frames(format, content, scale_needed, fps, new):
@@ -80,9 +80,9 @@ def _install():
         os._exit(1)
     print("chatter on stdout", flush=True)
     medium.frames = frames
-    finder = sys.modules["facesieve.engine.finder"] = ModuleType("finder")
+    finder = sys.modules["facesieve.engine.search.finder"] = ModuleType("finder")
     finder.Finder = Finder
 
 
-if "facesieve.engine.pipeline.worker" in sys.orig_argv:
+if "facesieve.engine.worker" in sys.orig_argv:
     _install()

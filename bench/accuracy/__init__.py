@@ -1,0 +1,1 @@
+"""Behind `eval` and `audit`: data sets, and detections measured against them."""

@@ -1,0 +1,1 @@
+"""Behind `export --calibrate`: INT8 ranges from a user's photos."""

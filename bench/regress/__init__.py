@@ -1,0 +1,1 @@
+"""Behind `regress`: latency checks and their history."""

@@ -1,0 +1,1 @@
+"""What only the developers' scripts at the top of `bench/` use."""

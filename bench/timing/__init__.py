@@ -1,0 +1,1 @@
+"""Behind `profile`, `estimate` and `plan`: timing files and scans."""

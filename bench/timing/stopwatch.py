@@ -1,0 +1,234 @@
+"""Times a file's stages in this thread, with the code that a scan runs."""
+
+import hashlib
+import io
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
+
+from msgspec.structs import replace
+
+from facesieve.bench.timing.messages import Seen
+from facesieve.engine import medium, container as source
+from facesieve.engine.backend import Backend, Best, Network, Sieve
+from facesieve.engine.search.finder import Finder
+from facesieve.engine.frame import Frame, Pixels
+from facesieve.engine.media.limits import check_size
+from facesieve.engine.containers.opener import Opener, ends
+from facesieve.engine.search.passes import Size
+from facesieve.engine.task import Action, Page, Task
+from facesieve.engine.worker.read import Reading
+from facesieve.engine.errors import EvidenceError
+from facesieve.engine.recipe import Recipe
+from facesieve.engine.search.strategy import decoding_scale
+from facesieve.engine.settings import Settings
+from facesieve.engine.container import SMALL_BYTES
+from facesieve.profiles.profile import Picture
+from facesieve.profiles.time_model import family, frames_scanned
+
+if TYPE_CHECKING:
+    from facesieve.engine.backend import Outputs
+
+T = TypeVar("T")
+
+_UNPACKED_BYTES = 4 * SMALL_BYTES  # a larger member is looked at only if it can be read in place
+_HASHED_BYTES = 4 << 20  # of a large file; the rest is taken to cost the same
+_CLIP_S, _CLIP_FRAMES = 0.3, 4  # a clip is decoded for at least this long, and this many frames
+
+
+class _TimedBackend(Backend):
+    def __init__(self, real: Backend, clock: Callable[[], float]) -> None:
+        super().__init__()
+        self._real, self._clock = real, clock
+        self.calls: list[tuple[float, float]] = []  # when each began and ended
+        self.shapes: set[object] = set()
+
+    def load(self, graph: Path) -> Network:
+        real = self._real.load(graph)
+        return (_TimedSieve if isinstance(real, Sieve) else _TimedNetwork)(real, self)
+
+    def timed(self, call: Callable[[], T], shape: object) -> T:
+        began = self._clock()
+        outputs = call()
+        self.calls.append((began, self._clock()))
+        self.shapes.add(shape)
+        return outputs
+
+
+class _TimedNetwork(Network):
+    def __init__(self, real: Network, backend: _TimedBackend) -> None:
+        self._real, self._timed = real, backend.timed
+
+    def run(self, pixels: Pixels, recurring: bool = False) -> "Outputs":
+        shape = id(self), recurring and pixels.shape
+        return self._timed(lambda: self._real.run(pixels, recurring), shape)
+
+    def close(self) -> None:
+        self._real.close()
+
+
+class _TimedSieve(_TimedNetwork, Sieve):
+    _real: Sieve
+
+    def new_canvas(self, width: int, height: int) -> Pixels:
+        return self._real.new_canvas(width, height)
+
+    def resizes(self, pixels: Pixels, size: Size) -> bool:
+        return self._real.resizes(pixels, size)
+
+    def sift(self, pixels: Pixels, size: Size, canvas: Size, threshold: float) -> "Outputs | Best":
+        return self._timed(lambda: self._real.sift(pixels, size, canvas, threshold), id(self))
+
+
+class Stopwatch:
+    """The first of each kind of work is done twice, so that loading is in no stage's time."""
+
+    def __init__(self, recipe: Recipe, fps: float, cpu_time: bool = False) -> None:
+        self._recipe, self._fps = recipe, fps
+        self._clock = time.process_time if cpu_time else time.perf_counter
+        self._backend = _TimedBackend(recipe.backend(), self._clock)
+        self._opener = Opener()
+        self._met: set[object] = set()
+
+    @cached_property
+    def _finder(self) -> Finder:
+        return Finder(self._recipe, backend=self._backend)
+
+    def resize(self, settings: Settings) -> None:
+        """Go on with the same networks, and settings that differ only in size and passes."""
+        self._recipe = replace(self._recipe, settings=settings)
+
+    def look(self, task: Task, decode: bool, find: bool) -> Seen:
+        """Bad evidence gives whatever was learnt before it failed."""
+        seen = Seen(size=task.size or 0)
+        if task.action == Action.SCAN and task.content is None and seen.size > SMALL_BYTES:
+            try:
+                if self._look_in_place(task, seen, decode, find):
+                    return seen
+            except (EvidenceError, OSError):
+                return seen
+        began = self._clock()
+        with closing(Reading(replace(task), self._opener)) as reading:
+            took, record, page = self._clock() - began, reading.record, reading.outcome.page
+            if task.action == Action.SCAN and self._is_first(("read", record.format)) and took < 1:
+                seen = self.look(task, decode, find)
+                seen.importing += max(0.0, took - seen.read)
+                return seen
+            seen.read += took
+            seen.size, seen.digest = record.size or seen.size, record.sha256 or seen.digest
+            if page:
+                seen.page, seen.listed_share = page, self._listed_share(reading.task, page)
+            elif reading.content is not None:
+                self._look_at_media(str(record.format), reading.content, seen, decode, find)
+        return seen
+
+    def _look_in_place(self, task: Task, seen: Seen, decode: bool, find: bool) -> bool:
+        """Whether that was all: a container has yet to be listed, a packed member to be read."""
+        if task.keys:
+            stream, in_place, _ = self._opener.member(task)
+        else:
+            stream, in_place = self._opener.reopen(task.locator), True
+        with stream:
+            if not in_place:
+                seen.unseen = seen.size > _UNPACKED_BYTES
+                return seen.unseen
+            head, tail = ends(stream)
+            stream.seek(0)
+            began = self._clock()
+            start = stream.read(_HASHED_BYTES)
+            digests = [
+                hashlib.new(name, start, usedforsecurity=False)
+                for name in ("md5", "sha1", "sha256")
+            ]
+            seen.read = (self._clock() - began) * seen.size / _HASHED_BYTES
+            digests[-1].update(tail)
+            seen.digest = digests[-1].hexdigest()
+            if format := medium.sniff(head):
+                self._look_at_media(format, stream, seen, decode, find)
+                return True
+            return source.sniff(head, tail) is None
+
+    def _listed_share(self, task: Task, page: Page) -> float:
+        if not page.more:
+            return 1.0
+        cursor = self._opener.listing(replace(task, listed=page.listed))
+        if cursor.container.count:
+            return page.listed / max(cursor.container.count, page.listed)
+        if not cursor.container.sequential:
+            return 0.0  # only its members' sizes tell
+        last = page.entries[-1].task
+        ahead = last.size or 0 if last and last.keys else 0
+        return min(1.0, (cursor.stream.tell() + ahead) / cursor.size)
+
+    def _look_at_media(
+        self, format: str, content: bytes | BinaryIO, seen: Seen, decode: bool, find: bool
+    ) -> None:
+        stream = io.BytesIO(content) if isinstance(content, bytes) else content
+        began = self._clock()
+        try:
+            header = medium.probe(format, stream)
+            check_size(header.width, header.height)
+        except EvidenceError:
+            return
+        seen.picture = picture = Picture(format, seen.size, **header._asdict())
+        if not decode:
+            return
+        frames = self._decode(picture, stream, seen)
+        if self._is_first(("decode", family(picture))) and (seen.decode or 0) < 1:
+            again = self._clock()
+            frames = self._decode(picture, stream, seen)
+            seen.importing += max(0.0, (again - began) - (self._clock() - again))
+        for frame in frames if find else ():
+            self._find(frame, seen, 1 / len(frames))
+
+    def _decode(self, picture: Picture, stream: BinaryIO, seen: Seen) -> list[Frame]:
+        """Time the file, or the start of a long one. Gives its first few frames."""
+        kept: list[Frame] = []
+        count, share, began = 0, 1.0, self._clock()
+        with suppress(EvidenceError):
+            for frame in medium.frames(picture.format, stream, self._scale_needed, self._fps):
+                count += 1
+                kept += [frame] if count <= _CLIP_FRAMES else []
+                if count >= _CLIP_FRAMES and self._clock() - began > _CLIP_S:
+                    expected = frames_scanned(picture, self._fps)
+                    by_place = max(stream.tell(), 1) / max(picture.size, 1)
+                    share = min(1, (count - 1) / (expected - 1) if expected > 1 else by_place)
+                    break
+        seen.decode = (self._clock() - began) / share
+        seen.frames = count if share == 1 else (count - 1) / share + 1
+        return kept
+
+    def _scale_needed(self, width: int, height: int) -> float:
+        return decoding_scale(self._recipe.settings, width, height)
+
+    def _find(self, frame: Frame, seen: Seen, share: float) -> None:
+        finder, backend = self._finder, self._backend
+        finder.recipe = self._recipe
+        known, first_s = len(backend.shapes), None
+        while True:
+            backend.calls, began = [], self._clock()
+            faces = finder.find(frame)
+            took = self._clock() - began
+            is_new = self._is_first("find") or len(backend.shapes) > known
+            if first_s is not None or not is_new:
+                break
+            first_s = took
+        if first_s is not None and known:  # the very first also loads the kernels
+            seen.new_shapes += len(backend.shapes) - known
+            seen.warming += max(0.0, first_s - took)
+        # A detector with no network is all inference.
+        calls = backend.calls or [(began, began + took)]
+        resize, infer = calls[0][0] - began, sum(end - start for start, end in calls)
+        seen.resize += share * resize
+        seen.infer += share * infer
+        seen.boxes += share * max(0.0, took - resize - infer)
+        if seen.faces is None:
+            seen.faces = [(*face.box, face.score) for face in faces]
+
+    def _is_first(self, kind: object) -> bool:
+        is_first = kind not in self._met
+        self._met.add(kind)
+        return is_first

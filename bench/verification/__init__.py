@@ -1,0 +1,1 @@
+"""Behind `verify --pairs`: error rates and thresholds of an embedder."""

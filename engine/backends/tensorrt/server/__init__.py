@@ -1,0 +1,1 @@
+"""The process that runs a GPU for every worker."""

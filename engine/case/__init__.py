@@ -1,0 +1,206 @@
+"""The case file: its format, and reading it. docs/case-file.md describes the tables."""
+
+import os
+import sqlite3
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import quote
+
+import msgspec
+
+from facesieve.engine import locator
+from facesieve.engine.case.upgrades import view_format_1
+from facesieve.engine.files.paths import system_path
+from facesieve.engine.record import STATUSES, Record
+from facesieve.export.errors import ConfigError, RunError
+
+APPLICATION_ID = int.from_bytes(b"FSVE")
+VERSION = 2
+BUSY_S = 60  # on a network share, readers and the writer wait for each other
+TABLES = """
+CREATE TABLE manifest (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY, started TEXT NOT NULL, finished TEXT, details TEXT NOT NULL
+);
+CREATE TABLE records (
+    id INTEGER PRIMARY KEY,
+    locator TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    run INTEGER NOT NULL,
+    stamp TEXT,
+    retry INTEGER NOT NULL,
+    path TEXT NOT NULL,
+    status TEXT NOT NULL,
+    faces INTEGER NOT NULL,
+    best_score REAL,
+    record TEXT NOT NULL,
+    place BLOB,
+    superseded INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (locator, version)
+);
+CREATE INDEX records_by_place ON records (place)
+"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filter:
+    """Which records to read. The conditions that are set must all hold."""
+
+    statuses: Collection[str] = ()
+    formats: Collection[str] = ()
+    min_faces: int = 0
+    min_score: float | None = None  # of the file's best face
+    path_glob: str | None = None  # `*`, `?` and `[...]`, over the whole path, in any ASCII case
+    deleted: bool | None = None
+    superseded: bool | None = None
+
+    def sql(self) -> tuple[str, list[object]]:
+        conditions: dict[str, Collection[object]] = {"1": ()}
+        if self.statuses:
+            conditions[f"status IN ({_marks(self.statuses)})"] = self.statuses
+        if self.min_faces:
+            conditions["faces >= ?"] = [self.min_faces]
+        if self.min_score is not None:
+            conditions["best_score >= ?"] = [self.min_score]
+        if self.path_glob is not None:
+            conditions["lower(path) GLOB lower(?)"] = [self.path_glob]
+        if self.formats:
+            formats = f"json_extract(record, '$.format') IN ({_marks(self.formats)})"
+            conditions[formats] = self.formats
+        if self.deleted is not None:
+            conditions["json_extract(record, '$.deleted') = ?"] = [self.deleted]
+        if self.superseded is not None:
+            conditions["superseded = ?"] = [self.superseded]
+        return " AND ".join(conditions), [v for values in conditions.values() for v in values]
+
+
+EVERYTHING = Filter()
+
+
+class Totals(msgspec.Struct):
+    """Of the current records. `statuses` has every status, and adds up to `files`."""
+
+    files: int = 0
+    statuses: dict[str, int] = msgspec.field(default_factory=lambda: dict.fromkeys(STATUSES, 0))
+    files_with_faces: int = 0
+    faces: int = 0
+    superseded: int = 0  # earlier records, which count nowhere else
+
+
+class Case:
+    """A case, open for reading. It shows one moment, even while a scan adds to it."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        if not os.path.isfile(system_path(os.fspath(path))):
+            raise ConfigError(f"there is no case file at {path}")
+        self._db = connect(self.path, "ro")
+        try:
+            self._db.execute("BEGIN")
+            if not (format := check_format(self._db, self.path)):
+                raise ConfigError(f"{path} is empty, not a facesieve case")
+            if format == 1:
+                view_format_1(self._db)
+        except BaseException:
+            self._db.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def manifest(self) -> dict[str, Any]:
+        """What decided the results, and under `runs` each run's times, evidence and versions."""
+        with case_errors(self.path):
+            runs = self._db.execute("SELECT started, finished, details FROM runs ORDER BY id")
+            return read_manifest(self._db) | {
+                "runs": [
+                    {"started": started, "finished": finished} | msgspec.json.decode(details)
+                    for started, finished, details in runs
+                ]
+            }
+
+    def evidence(self) -> list[str]:
+        """The absolute paths that were scanned, for keeping outputs out of them."""
+        runs = self.manifest()["runs"]
+        return [locator.split(root)[0] for run in runs for root in run["evidence"]]
+
+    def totals(self, where: Filter = EVERYTHING) -> Totals:
+        totals = Totals()
+        counts = ("1", "faces > 0", "faces", *(f"status = '{status}'" for status in STATUSES))
+        columns = ", ".join(f"total({count}) FILTER (WHERE NOT superseded)" for count in counts)
+        for row in self._select(f"total(superseded), {columns}", where):
+            totals.superseded, totals.files, totals.files_with_faces, totals.faces, *by_status = (
+                map(int, row)
+            )
+            totals.statuses.update(zip(STATUSES, by_status, strict=True))
+        return totals
+
+    def lines(self, where: Filter = EVERYTHING) -> Iterator[bytes]:
+        """Each record's JSON, with no line end, in the order of the scan."""
+        return (row[0] for row in self._select("CAST(record AS BLOB)", where, "ORDER BY place, id"))
+
+    def records(self, where: Filter = EVERYTHING) -> Iterator[Record]:
+        return map(msgspec.json.Decoder(Record).decode, self.lines(where))
+
+    def _select(self, columns: str, where: Filter, order: str = "") -> Iterator[Any]:
+        condition, values = where.sql()
+        with case_errors(self.path):
+            query = f"SELECT {columns} FROM records WHERE {condition} {order}"
+            cursor = self._db.execute(query, values)
+            while rows := cursor.fetchmany(256):
+                yield from rows
+
+
+def connect(path: Path, mode: str) -> sqlite3.Connection:
+    with case_errors(path):
+        uri = f"file:{quote(os.fsencode(system_path(str(path.absolute()))), safe='')}?mode={mode}"
+        return sqlite3.connect(
+            uri, timeout=BUSY_S, uri=True, isolation_level=None, check_same_thread=False
+        )
+
+
+def check_format(db: sqlite3.Connection, path: Path) -> int:
+    """The format of a case that we can read, or 0 for an empty database. Refuses anything else."""
+    with case_errors(path):
+        [(application,)] = db.execute("PRAGMA application_id")
+        [(version,)] = db.execute("PRAGMA user_version")
+        [(tables,)] = db.execute("SELECT count(*) FROM sqlite_master")
+    if (application, tables) == (0, 0):
+        return 0
+    if application != APPLICATION_ID:
+        raise ConfigError(f"{path} is not a facesieve case")
+    if version > VERSION:
+        raise ConfigError(f"{path} was written by a newer facesieve (case format {version})")
+    return int(version)
+
+
+def read_manifest(db: sqlite3.Connection) -> dict[str, Any]:
+    rows = db.execute("SELECT key, value FROM manifest ORDER BY rowid")
+    return {key: msgspec.json.decode(value) for key, value in rows}
+
+
+@contextmanager
+def case_errors(path: Path) -> Iterator[None]:
+    """Turn SQLite's errors into ours."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        code = getattr(error, "sqlite_errorcode", None)
+        if code == sqlite3.SQLITE_NOTADB:
+            raise ConfigError(f"{path} is not a facesieve case") from error
+        if code == sqlite3.SQLITE_READONLY_ROLLBACK:
+            raise RunError(f"a scan was killed while writing {path}; resume it first") from error
+        raise RunError(f"case file {path}: {error}") from error
+
+
+def _marks(values: Collection[object]) -> str:
+    return ", ".join("?" * len(values))

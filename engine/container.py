@@ -1,0 +1,108 @@
+"""Containers: files that hold other files.
+
+A kind of container is one module in sources/, named in `MODULES`, with two functions:
+
+    def sniff(head: bytes, tail: bytes) -> str | None
+    def open_container(format: str, stream: BinaryIO, path: str | None) -> Container
+
+`sniff` sees every file that is not media, so it is quick and its module imports nothing heavy.
+It gets the first `HEAD_BYTES` and the last `TAIL_BYTES` (no tail for a large compressed member).
+`stream` is seekable, at its start, and closed by the caller. `path` is given for a file on disk.
+Both `open_container` and a container's methods raise the errors in problems.py; any other
+exception is reported as damage.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import BinaryIO
+
+from facesieve.engine.errors import EvidenceError
+
+MODULES = ("tar", "compressed", "sevenzip", "pdf", "aff4", "unopened", "disk", "zip")  # in order
+HEAD_BYTES = 68 * 1024
+TAIL_BYTES = 1024
+SMALL_BYTES = 16 << 20  # files up to this size are read whole; larger ones are streamed
+LINK = "a symbolic link, not followed"
+
+
+@dataclass(slots=True)
+class Member:
+    """One file in a container."""
+
+    key: str  # unique in the container and the same on every run: an index, offset or inode
+    name: str  # with "/" between folders, undecodable bytes as surrogates; never used as a path
+    size: int | None = None
+    modified: datetime | None = None
+    created: datetime | None = None
+    deleted: bool = False
+    # Where one of these is set the member is never opened: it only gets its record.
+    problem: EvidenceError | None = None  # `refused` or `failed`
+    skipped: str | None = None  # why there is nothing to scan: a link, unallocated space
+
+
+class Container(ABC):
+    """An open container, used by one thread. Each worker opens its own."""
+
+    # True if members can only be read in order. `open` is then called only for the member that
+    # `members` has just yielded. Otherwise it is called at any time, even with no listing.
+    sequential = False
+    # False where the limit on expansion makes no sense, as in a sparse or split disk image.
+    limited = True
+    # The record's format, where opening tells more than sniffing did.
+    format: str | None = None
+    # About how many members there are, where that is known at once. For the progress bar.
+    count: int | None = None
+
+    @abstractmethod
+    def members(self) -> Iterator[Member]:
+        """Every file, in the same order each time. An error part-way makes the record `partial`."""
+
+    @abstractmethod
+    def open(self, key: str) -> BinaryIO:
+        """A member's bytes. A seekable stream is read in place; any other may be spilled."""
+
+    def verify(self, progress: Callable[[], None]) -> None:  # noqa: B027
+        """Check the parts that no member covers. An EvidenceError makes the record `partial`.
+
+        It may read everything, so it is called once, by the task that hashes the container.
+        """
+
+    def close(self) -> None:  # noqa: B027
+        """Release what the container holds, apart from its stream."""
+
+
+def sniff(head: bytes, tail: bytes) -> tuple[str, str] | None:
+    """The module that recognises this content, and its name for the format."""
+    for name, module in _modules().items():
+        if format := module.sniff(head, tail):
+            return name, format
+    return None
+
+
+def open_container(kind: tuple[str, str], stream: BinaryIO, path: str | None) -> Container:
+    """Open what `sniff` recognised."""
+    stream.seek(0)
+    container: Container = _module(kind[0]).open_container(kind[1], stream, path)
+    return container
+
+
+def utc_time(seconds: float | None) -> datetime | None:
+    """A Unix time from evidence, which may be absent or absurd."""
+    try:
+        return datetime.fromtimestamp(seconds, UTC) if seconds else None
+    except (OverflowError, OSError, ValueError):
+        return None
+
+
+@cache
+def _modules() -> dict[str, ModuleType]:
+    return {name: _module(name) for name in MODULES}
+
+
+def _module(name: str) -> ModuleType:
+    return import_module(f"facesieve.engine.containers.{name}")

@@ -1,0 +1,219 @@
+"""Reaching a file's bytes through the containers around it."""
+
+import io
+import os
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import chain
+from typing import BinaryIO, Self
+
+from facesieve.engine import locator, medium, container as source
+from facesieve.engine.files import reads
+from facesieve.engine.damage import Surviving
+from facesieve.engine.files.paths import system_path
+from facesieve.engine.task import Task
+from facesieve.engine.errors import Changed, EvidenceError, ReadError, Refused
+from facesieve.engine.container import HEAD_BYTES, SMALL_BYTES, TAIL_BYTES, Member
+from facesieve.engine.files.stamps import stamp_of
+from facesieve.engine.files.streams import read_some, take
+from facesieve.export.errors import FacesieveError, RunError
+
+PAST_EXPANSION = "past the limit on expansion: it may be a decompression bomb"
+_KEPT_OPEN = 8
+_PIECE = 1 << 20
+
+
+def ends(stream: BinaryIO) -> tuple[bytes, bytes]:
+    """The head and the tail of a seekable stream, for sniffing."""
+    try:
+        stream.seek(max(0, stream.seek(0, io.SEEK_END) - TAIL_BYTES))
+        tail = stream.read(TAIL_BYTES)
+    except EvidenceError:  # cut short
+        tail = b""
+    stream.seek(0)
+    return stream.read(HEAD_BYTES), tail
+
+
+class Cursor:
+    """An open container, and a place in its list of members. It closes when the last user goes."""
+
+    def __init__(
+        self, kind: tuple[str, str], stream: BinaryIO, path: str | None, parent: "Cursor | None"
+    ) -> None:
+        resources = ExitStack()
+        weakref.finalize(self, resources.close)
+        self.stream = resources.enter_context(stream)
+        self.size = stream.seek(0, io.SEEK_END)
+        self.container = source.open_container(kind, stream, path)
+        resources.callback(self.container.close)
+        self.format = self.container.format or kind[1]
+        self._parent = parent
+        # Whether another worker can reach a member without unpacking anything.
+        self.in_place: bool = (
+            not self.container.sequential
+            and not isinstance(stream, io.BytesIO | Spill)
+            and (parent is None or parent.in_place)
+        )
+        self.position = 0
+        self._members: Iterator[Member] | None = None
+
+    def next(self) -> Member | None:
+        self._members = self._members or self.container.members()
+        self.position += 1
+        return next(self._members, None)
+
+
+class Spill(io.BufferedReader):
+    """An unlinked temporary file, so that no copy of evidence outlives even a crash."""
+
+
+class Opener:
+    """Keeps the last few containers open. For one thread."""
+
+    def __init__(
+        self, spill_folder: str | None = None, progress: Callable[[], None] = lambda: None
+    ) -> None:
+        self.progress = progress
+        self._spill_folder = spill_folder
+        self._cursors: dict[tuple[str, str | None, bool], Cursor] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._cursors.clear()
+
+    @contextmanager
+    def checked(self) -> Iterator[None]:
+        """As `reads.checked`. A container that met a failed read may remember it, so it goes."""
+        try:
+            with reads.checked():
+                yield
+        except ReadError:
+            self.close()
+            raise
+
+    def reopen(self, where: str) -> BinaryIO:
+        """The bytes at a record's locator, seekable. Close the stream before opening another."""
+        path, keys = locator.split(where)
+        task = Task(b"", where, os.fsencode(system_path(path)), keys=tuple(keys), follow=True)
+        try:
+            return self._seekable(task)[0]
+        except FacesieveError:
+            raise
+        except Exception as error:
+            raise EvidenceError(f"cannot read the file again: {error}") from error
+
+    def watched(self, handle: int) -> BinaryIO:
+        """Takes over a file descriptor. Each read counts as progress."""
+        return io.BufferedReader(reads.Watched(handle, self.progress))
+
+    def member(self, task: Task) -> tuple[BinaryIO, bool, Cursor]:
+        """A member's stream, whether it can be read in place, and its container."""
+        parent = Task(b"", task.locator.rpartition("#")[0], task.origin, task.content)
+        parent.keys, parent.follow, parent.stamp = task.keys[:-1], task.follow, task.stamp
+        key = task.keys[-1]
+        cursor = self._recall(parent, listing=False)
+        if cursor is None or (cursor.container.sequential and not self._advance(cursor, key)):
+            cursor = self.cursor(parent, listing=False)
+            if cursor.container.sequential and not self._advance(cursor, key):
+                raise EvidenceError("the member is no longer in its container")
+        stream = cursor.container.open(key)
+        return stream, stream.seekable() and not cursor.container.sequential, cursor
+
+    def listing(self, task: Task) -> Cursor:
+        """The container of a LIST task, just past the members that were already given."""
+        cursor = self._recall(task, listing=True)
+        if cursor is None or cursor.position > task.listed:
+            cursor = self.cursor(task, listing=True)
+        while cursor.position < task.listed and cursor.next():
+            self.progress()
+        return cursor
+
+    def cursor(self, task: Task, listing: bool) -> Cursor:
+        stream, parent = self._seekable(task)
+        head, tail = ends(stream)
+        format = medium.sniff(head)
+        kind = ("appended", format) if format else source.sniff(head, tail)
+        if kind is None:
+            stream.close()
+            raise Changed
+        cursor = Cursor(kind, stream, disk_path(task), parent)
+        self.keep(task, cursor, listing)
+        return cursor
+
+    def keep(self, task: Task, cursor: Cursor, listing: bool) -> None:
+        """Listing and opening share a container, unless each would move the other's place."""
+        for use in {listing} if cursor.container.sequential else {True, False}:
+            self._cursors[task.locator, task.stamp, use] = cursor
+        while len(self._cursors) > _KEPT_OPEN:
+            del self._cursors[next(iter(self._cursors))]
+
+    def pieces(self, stream: BinaryIO, allowance: int | None = None) -> Iterator[bytes]:
+        total = 0
+        while piece := read_some(stream, _PIECE):
+            total += len(piece)
+            if allowance is not None and total > allowance:
+                raise Refused(PAST_EXPANSION)
+            self.progress()
+            yield piece
+
+    def spill(self, pieces: Iterable[bytes]) -> BinaryIO:
+        with self._writing():
+            file = tempfile.TemporaryFile(buffering=0, dir=self._spill_folder)  # noqa: SIM115
+        with file:
+            for piece in pieces:
+                left = memoryview(piece)
+                with self._writing():
+                    while left:
+                        left = left[file.write(left) :]
+            file.seek(0)
+            return Spill(reads.Watched(os.dup(file.fileno()), self.progress))
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            folder = self._spill_folder or "the temporary folder"
+            raise RunError(f"cannot unpack a large file in {folder}: {error.strerror}") from error
+
+    def _recall(self, task: Task, listing: bool) -> Cursor | None:
+        key = task.locator, task.stamp, listing
+        if (cursor := self._cursors.pop(key, None)) is not None:
+            self._cursors[key] = cursor
+        return cursor
+
+    def _advance(self, cursor: Cursor, key: str) -> bool:
+        while member := cursor.next():
+            self.progress()
+            if member.key == key:
+                return True
+        return False
+
+    def _seekable(self, task: Task) -> tuple[BinaryIO, Cursor | None]:
+        if not task.keys:
+            if task.content is not None:
+                return io.BytesIO(task.content), None
+            handle, facts = reads.open_file(task.origin, task.follow)
+            if task.stamp not in (None, stamp_of(task.origin, facts)):
+                os.close(handle)
+                raise Changed
+            return self.watched(handle), None
+        stream, in_place, parent = self.member(task)
+        if in_place:
+            return stream, parent
+        with stream:
+            pieces = Surviving(self.pieces(stream, task.allowance))
+            first = take(pieces, SMALL_BYTES)
+            whole = len(first) <= SMALL_BYTES
+            return io.BytesIO(first) if whole else self.spill(chain([first], pieces)), None
+
+
+def disk_path(task: Task) -> str | None:
+    return os.fsdecode(task.origin) if task.origin and not task.keys else None

@@ -1,0 +1,161 @@
+"""Containers that we recognise and cannot open. Each is refused, so that it never looks clean."""
+
+import re
+from typing import BinaryIO, NoReturn
+
+from facesieve.engine.errors import Refused
+
+_EXTRACT = "extract its files, and scan those"
+_CONVERT = "convert it to a raw or E01 image, and scan that"
+_DECRYPT = "decrypt it, and scan the result"
+_MOUNT = "mount it read-only, and scan the folder"
+
+# What each is, what to do about it, and how it begins.
+_KINDS: dict[str, tuple[str, str, bytes | None]] = {
+    "rar": ("a RAR archive", _EXTRACT, rb"Rar!\x1a\x07"),
+    "archive-part": ("one part of a split archive", "join the parts, and scan the result", None),
+    "cab": ("a cabinet archive", _EXTRACT, rb"MSCF\0\0\0\0"),
+    "wim": ("a Windows image archive", _EXTRACT, rb"MSWIM\0\0\0"),
+    "xar": ("a XAR archive", _EXTRACT, rb"xar!\0\x1c"),
+    "cpio": ("a cpio archive", _EXTRACT, rb"07070[127][0-9A-Fa-f]{70}[ -~]{1,255}\0"),
+    "lha": ("an LHA archive", _EXTRACT, rb"..-lh[0-7d]-.{13}[\0-\x03]"),
+    "lz4": ("an LZ4 stream", _EXTRACT, rb"\x04\x22\x4d\x18"),
+    "lzip": ("an lzip stream", _EXTRACT, rb"LZIP\x01"),
+    "compress": ("a Unix compress stream", _EXTRACT, rb"\x1f\x9d\x90"),
+    "zisofs": ("a compressed file of a disc", _EXTRACT, rb"\x37\xe4\x53\x96\xc9\xdb\xd6\x07"),
+    "android-backup": ("an Android backup", _EXTRACT, rb"ANDROID BACKUP\n"),
+    "pst": ("an Outlook mailbox", _EXTRACT, rb"!BDN....S[MO]"),
+    "mbox": ("a mailbox", _EXTRACT, rb"From \S+ +\w{3} \w{3} +\d"),
+    "eml": ("an e-mail or a saved web page", _EXTRACT, None),
+    "tnef": ("an Outlook attachment", _EXTRACT, rb"\x78\x9f\x3e\x22"),
+    "ole": (
+        "a compound file (Thumbs.db, MSG, or an old or encrypted Office document)",
+        _EXTRACT,
+        rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
+    ),
+    "onenote": ("a OneNote section", _EXTRACT, rb"\xe4\x52\x5c\x7b\x8c\xd8\xa7\x4d"),
+    "rtf": ("an RTF document", _EXTRACT, rb"\{\\rtf1"),
+    "sqlite": (
+        "a database that holds pictures",
+        _EXTRACT,
+        rb"SQLite format 3\0.*?(?:\xff\xd8\xff[\xdb\xe0\xe1]|\x89PNG\r\n)",
+    ),
+    "thumbcache": ("a Windows thumbnail cache", _EXTRACT, rb"CMMM.\0\0\0"),
+    "rdp-cache": ("a Remote Desktop bitmap cache", _EXTRACT, rb"RDP8bmp\0"),
+    "l01": ("an EnCase logical evidence file", _EXTRACT, rb"LVF\t\r\n\xff\0|LEF2\r\n\x81\0"),
+    "ad1": ("an AD1 evidence file", _EXTRACT, rb"ADSEGMENTEDFILE\0|ADCRYPT\0"),
+    "aff4": ("an AFF4 image", _CONVERT, rb"@prefix .{0,2000}?<http://aff4\.org/Schema#>"),
+    "aff": ("an AFF disk image", _CONVERT, rb"AFF10\r\n\0"),
+    "vhd": ("a VHD virtual disk", _CONVERT, rb"conectix\0"),
+    "vhdx": ("a VHDX virtual disk", _CONVERT, rb"vhdxfile"),
+    "vmdk": ("a VMDK virtual disk", _CONVERT, rb"KDMV.\0|COWD\x01\0|# Disk DescriptorFile"),
+    "vdi": ("a VirtualBox disk", _CONVERT, rb"<<< .{60}\x7f\x10\xda\xbe"),
+    "qcow": ("a QEMU disk", _CONVERT, rb"QFI\xfb"),
+    "dmg": ("an Apple disk image", _CONVERT, None),
+    "android-sparse": ("an Android sparse image", _CONVERT, rb"\x3a\xff\x26\xed"),
+    "apple-sparse": ("an Apple sparse image", _CONVERT, rb"sprs\0\0\0\x03"),
+    "raw-cd": ("a disc image with raw sectors", _CONVERT, rb"\0\xff{10}\0...[\x01\x02]"),
+    "bitlocker": (
+        "a volume encrypted with BitLocker",
+        _DECRYPT,
+        # BitLocker To Go poses as a FAT volume, and has one of two identifiers at byte 424.
+        rb"\xeb..-FVE-FS-|\xeb.{423}(?:\x3b\xd6\x67\x49\x29\x2e\xd8\x4a\x83\x99\xf6\xa3"
+        rb"|\x3b\x4d\xa8\x92\x80\xdd\x0e\x4d\x9e\x4e\xb1\xe3)",
+    ),
+    "filevault": ("a Core Storage or FileVault volume", _DECRYPT, rb".{8}\x01\0.{78}CS\x01\0\0\0"),
+    "fscrypt": ("an ext4 volume's encrypted folders", _DECRYPT, None),
+    "luks": ("a volume encrypted with LUKS", _DECRYPT, rb"LUKS\xba\xbe"),
+    "encrypted-dmg": ("an encrypted Apple disk image", _DECRYPT, rb"encrcdsa"),
+    "encrypted": (
+        "an encrypted file",
+        _DECRYPT,
+        rb"Salted__|age-encryption\.org/|-----BEGIN PGP MESSAGE",
+    ),
+    "apfs": ("an APFS container", _MOUNT, rb".{32}NXSB\0"),
+    "refs": ("a ReFS volume", _MOUNT, rb"\0\0\0ReFS\0"),
+    "xfs": ("an XFS volume", _MOUNT, rb"XFSB\0"),
+    "squashfs": ("a SquashFS volume", _MOUNT, rb"hsqs.{24}[\x01-\x04]\0"),
+    "lvm": ("an LVM volume", _MOUNT, rb".{512}LABELONE"),
+    "f2fs": ("an F2FS volume", _MOUNT, rb".{1024}\x10\x20\xf5\xf2"),
+    "erofs": ("an EROFS volume", _MOUNT, rb".{1024}\xe2\xe1\xf5\xe0"),
+    "raid": ("a Linux RAID member", _MOUNT, rb"(?:.{4096})?\xfc\x4e\x2b\xa9\x01\0\0\0"),
+    "storage-spaces": ("a Storage Spaces member", _MOUNT, rb"SPACEDB \0"),
+    "udf": ("a UDF file system", _MOUNT, None),
+    "hfs": ("a classic HFS volume", _MOUNT, None),
+    "hybrid": ("the HFS+ side of a hybrid disc", _MOUNT, None),
+    "btrfs": ("a Btrfs volume", _MOUNT, None),
+}
+_STARTS = {name: start for name, (_, _, start) in _KINDS.items() if start}
+_NAMES = tuple(_STARTS)
+_ANY = re.compile(b"|".join(b"(?:%s)()" % start for start in _STARTS.values()), re.DOTALL)
+_FAR_SIGNATURES = (("udf", 32769, b"BEA01"), ("btrfs", 65600, b"_BHRfS_M"))
+_HFS = re.compile(rb"BD.{12}\0\x03.{7}\0.{100}(?!H\+)", re.DOTALL)  # but no wrapper of HFS+
+_DESCRIPTORS = 32768  # where a disc names its file systems, one to a sector
+_ARCHIVE_PART = re.compile(
+    rb"(?i)\.(?:z\d\d+|zx\d\d+|(?:zip|ufdr|7z|rar|tar|tgz|gz|bz2|xz|zst)[._-]?(?:part[._-]?)?"
+    rb"(?:\d{2,5}|(?<=[._t-])a[a-z]))\Z"
+)
+
+# Two or more header lines, after a byte-order mark or the length that Apple Mail writes.
+_HEADERS = re.compile(rb"(?:\xef\xbb\xbf|\d+ *\n)?((?:[\w-]{1,80}:.*\n(?:[ \t].*\n)*){2,})")
+# How mail begins. Asked first, so that logs and settings files are not read to their end.
+_MAIL_START = re.compile(
+    rb"(?i)(?:from|to|date|subject|received|path|id|version|sender|type|results|seal|signature"
+    rb"|x-[\w-]{1,80}):"
+)
+_MAIL_FIELDS = re.compile(rb"(?im)^(from|to|subject|received|message-id|mime-version):")
+
+
+def sniff(head: bytes, tail: bytes) -> str | None:
+    match = _ANY.match(head)
+    if match and match.lastindex:
+        return _NAMES[match.lastindex - 1]
+    if tail[-512:].startswith(b"conectix\0"):
+        return "vhd"
+    if tail[-512:].startswith(b"koly\0"):
+        return "dmg"
+    if tail.endswith(b"cdsaencr"):
+        return "encrypted-dmg"
+    if _HFS.match(head, 1024) and not head.startswith(b"CD001", _DESCRIPTORS + 1):
+        return "hfs"
+    for name, offset, signature in _FAR_SIGNATURES:
+        if head.startswith(signature, offset):
+            return name
+    return "eml" if _is_mail(head) else None
+
+
+def in_volume(head: bytes) -> list[str]:
+    """What a volume holds that we cannot open, even beside a file system that we can."""
+    found = [sniff(head, b"")]
+    sectors = range(_DESCRIPTORS, len(head), 2048)
+    if any(head.startswith((b"\0NSR02", b"\0NSR03"), at) for at in sectors):
+        found.append("udf")
+    if _HFS.match(head, 1024):
+        found.append("hfs")
+    if head.startswith(b"CD001", _DESCRIPTORS + 1) and head.startswith((b"H+", b"HX"), 1024):
+        found.append("hybrid")
+    if head.startswith(b"\x53\xef", 1080) and head[1122:1123] and head[1122] & 1:
+        found.append("fscrypt")
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def is_archive_part(path: bytes) -> bool:
+    """By name, because a part after the first has no signature."""
+    return bool(_ARCHIVE_PART.search(path[-24:]))
+
+
+def _is_mail(head: bytes) -> bool:
+    if b":" not in head[:100] or not _MAIL_START.search(head, 0, 256):
+        return False
+    headers = _HEADERS.match(head)
+    fields = {name.lower() for name in _MAIL_FIELDS.findall(headers[1])} if headers else set()
+    return len(fields) >= 2 or b"mime-version" in fields
+
+
+def refusal(format: str) -> Refused:
+    what, advice, _ = _KINDS[format]
+    return Refused(f"{what}, which facesieve cannot open: {advice}")
+
+
+def open_container(format: str, stream: BinaryIO, path: str | None) -> NoReturn:
+    raise refusal(format)

@@ -1,0 +1,189 @@
+"""One file in a traversal, from its first task to its record."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from facesieve.engine.damage import problem
+from facesieve.engine.task import Action, Finding, Outcome, Page, Task
+from facesieve.engine.errors import Changed
+from facesieve.engine.record import Record
+
+if TYPE_CHECKING:
+    from facesieve.engine.coordinator.traversal import Traversal
+
+BYTES_A_PLACE = 8192  # content that waits for a worker takes places in the window too
+
+Order = tuple[int, ...]  # a file's number in each container around it
+
+
+class Node:
+    """A file, and the job of scanning it."""
+
+    task: Task
+    worker: object = None
+    record: Record | None = None
+    stamp: str | None = None
+    holds_retry = False  # a file inside it is to be tried again
+    interrupted = False  # a transient error of its own: it may have members that were not listed
+    children: deque[Node] | None = None
+    born = 0  # members so far, with those that the case has already
+    held = 0  # places in the window, with those of its children
+    unfinished = 1  # its own job, and for a container those that list and hash it
+    _decoding = False  # a worker was told to decode it
+    _damage: Finding | None = None
+    _hashing_problem: Finding | None = None
+    _expected = 0
+    _deferred: Page | None = None  # members that wait until the container is hashed
+
+    def __init__(self, tree: Traversal, parent: Node | None, order: Order, id: object) -> None:
+        self.tree, self.parent, self.order, self.id = tree, parent, order, id
+
+    def hold(self, places: int) -> None:
+        node: Node | None = self
+        while node:
+            node.held += places
+            node = node.parent
+
+    def opened(self, outcome: Outcome) -> bool:
+        tree, record = self.tree, outcome.record
+        if tree.cancelled:
+            return False
+        assert record is not None
+        if self._decoding:
+            return self._opened_again(record, outcome)
+        self.record, self.stamp, self._damage = record, outcome.stamp, outcome.problem
+        if tree.known and tree.known.holds(record):
+            self._skip()
+        elif outcome.wants_verdict:
+            if outcome.page:  # files after the picture's end
+                self.task.stamp = outcome.stamp
+                self._add_page(outcome.page)
+            self._decoding = not record.sha256 or tree.ledger.claim(record.sha256, self)
+            return self._decoding
+        else:
+            self._note(outcome.problem)
+            self.task.stamp = outcome.stamp
+            if record.format:
+                self._begin_container(record, outcome.page)
+        self.end_job()
+        return False
+
+    def finished(self, finding: Finding) -> None:
+        if self.tree.cancelled:
+            return
+        record = self.record = self.record or self.task.record("failed")
+        record.status, record.error = finding.status, finding.error
+        self.interrupted |= finding.retry
+        record.width, record.height, record.faces = finding.width, finding.height, finding.faces
+        record.frames, record.smallest_face = finding.frames, finding.smallest_face
+        if damage := self._damage:  # the bytes were not all there, which explains the rest
+            self.interrupted |= damage.retry
+            record.status = "partial" if finding.frames else "failed"
+            record.error = damage.error
+        if self._decoding and record.sha256:
+            self.tree.ledger.settle(record.sha256, finding)
+        self.end_job()
+
+    def end_job(self) -> None:
+        self.unfinished -= 1
+        if not self.unfinished:
+            self._note(self._hashing_problem)  # last, so that no timing decides a record's error
+            self.tree.passed += 1
+            if self.task.content:
+                self.hold(-(len(self.task.content) // BYTES_A_PLACE))
+                self.task.content = None
+        self.tree.job_ended()
+
+    def listed(self, outcome: Outcome, worker: object) -> None:
+        self._note(outcome.problem)
+        if outcome.page:
+            self.worker = worker
+            self._add_page(outcome.page)
+
+    def hashed(self, outcome: Outcome, worker: object) -> None:
+        assert self.record is not None
+        if hashed := outcome.record:
+            self.record.md5, self.record.sha1 = hashed.md5, hashed.sha1
+            self.record.sha256 = hashed.sha256
+        changed = hashed and outcome.stamp != self.stamp
+        self._hashing_problem = outcome.problem or (problem(Changed()) if changed else None)
+        if self.tree.known and self.tree.known.holds(self.record):
+            self._skip()
+        elif self._deferred:
+            self._add_page(self._deferred)
+        self._deferred = None
+
+    def _opened_again(self, record: Record, outcome: Outcome) -> bool:
+        """After a hand-back, or the loss of a worker."""
+        assert self.record is not None
+        if outcome.wants_verdict and record.sha256 == self.record.sha256:
+            return True
+        unread = None if outcome.wants_verdict else outcome.problem
+        self.finished(replace(unread or problem(Changed()), retry=True))
+        return False
+
+    def _begin_container(self, record: Record, page: Page | None) -> None:
+        if record.sha256 is None:
+            self._errand(replace(self.task, action=Action.HASH), self.order, self.hashed)
+            if self.tree.known:
+                self._deferred = page
+                return
+        if page:
+            self._add_page(page)
+
+    def _add_page(self, page: Page) -> None:
+        self.children = self.children or deque()
+        self.tree.members += page.expected - self._expected
+        self._expected = page.expected
+        if page.more:  # asked for as soon as this page's first member is handed out
+            task = replace(self.task, action=Action.LIST)
+            task.listed, task.expanded = page.listed, page.expanded
+            order = (*self.order, self.born + 1, 0)
+            self._errand(task, order, self.listed).worker = self.worker
+        for entry in page.entries:
+            self.tree.add(entry, self.id, self)
+
+    def _errand(
+        self, task: Task, order: Order, deliver: Callable[[Outcome, object], None]
+    ) -> _Errand:
+        self.unfinished += 1
+        errand = _Errand(self, task, deliver)
+        self.tree.enqueue(order, errand)
+        return errand
+
+    def _skip(self) -> None:
+        assert self.record is not None
+        self.record.status, self.record.error = "skipped", "on the list of known files"
+        self.interrupted = False
+
+    def _note(self, problem: Finding | None) -> None:
+        if problem:
+            assert self.record is not None
+            self.interrupted |= problem.retry
+            if self.record.error is None:
+                some = self.born and problem.status == "failed"
+                self.record.status = "partial" if some else problem.status
+                self.record.error = problem.error
+
+
+class _Errand:
+    """A container's further job: listing or hashing."""
+
+    worker: object = None
+
+    def __init__(self, node: Node, task: Task, deliver: Callable[[Outcome, object], None]) -> None:
+        self._node, self.task, self._deliver = node, task, deliver
+
+    def opened(self, outcome: Outcome) -> bool:
+        if not self._node.tree.cancelled:
+            self._deliver(outcome, self.worker)
+            self._node.end_job()
+        return False
+
+    def finished(self, finding: Finding) -> None:
+        self.opened(Outcome(problem=finding))

@@ -1,0 +1,1 @@
+"""Files on disk: their paths, reading them, and telling when they change."""

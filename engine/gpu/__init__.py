@@ -1,1 +1,0 @@
-"""The parts of the TensorRT back end: workers send jobs, and a consumer batches them."""

@@ -1,1 +1,0 @@
-"""From paths to records: the coordinator, its worker processes, and what they say to each other."""

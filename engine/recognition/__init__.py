@@ -1,0 +1,1 @@
+"""Comparing faces: alignment, embeddings, pose, and matching against references."""

@@ -1,0 +1,1 @@
+"""Validating an installation against known answers."""

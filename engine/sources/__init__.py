@@ -1,1 +1,0 @@
-"""One kind of container a file."""

@@ -1,0 +1,219 @@
+"""A worker's first stage: open a file, hash it, and tell what it is."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from typing import BinaryIO
+
+from msgspec.structs import replace
+
+from facesieve.engine import medium, container as source
+from facesieve.engine.files import reads
+from facesieve.engine.damage import Surviving, problem
+from facesieve.engine.files.hashes import Hashes
+from facesieve.engine.media.limits import MAX_STILL_BYTES, read_whole
+from facesieve.engine.containers.opener import Cursor, Opener, disk_path, ends
+from facesieve.engine.worker.list_members import MAX_DEPTH, next_page
+from facesieve.engine.task import Action, Finding, Outcome, Task
+from facesieve.engine.errors import Changed, EvidenceError, Refused
+from facesieve.engine.record import Status
+from facesieve.engine.container import HEAD_BYTES, SMALL_BYTES, TAIL_BYTES, utc_time
+from facesieve.engine.containers import appended, refused as unopened
+from facesieve.engine.files import segments
+from facesieve.engine.files.stamps import stamp_of
+from facesieve.engine.files.streams import take
+
+_HEAD_BYTES = max(HEAD_BYTES, medium.HEAD_BYTES)
+
+
+class Reading:
+    """One task's outcome. Media keep their `content` for decoding, until `close`."""
+
+    __slots__ = ("_kind", "_opener", "_parent", "content", "outcome", "record", "task")
+
+    def __init__(self, task: Task, opener: Opener) -> None:
+        self.task, self._opener = task, opener
+        self.record = task.record("not_media")
+        self.outcome = Outcome(self.record, task.stamp)
+        self.content: bytes | BinaryIO | None = None
+        self._kind: tuple[str, str] | None = None  # of a container
+        self._parent: Cursor | None = None  # keeps `content` readable
+        try:
+            with opener.checked():
+                self._run()
+        except Exception as error:
+            self.outcome.problem, self.outcome.wants_verdict = problem(error), False
+        page, stop = self.outcome.page, self.outcome.problem
+        if page and page.listed and stop and stop.status == "failed" and self._is_container():
+            stop.status = "partial"
+        if not self.outcome.wants_verdict:
+            self.close()
+
+    def close(self) -> None:
+        if self.content is not None and not isinstance(self.content, bytes):
+            self.content.close()
+        self.content = self._parent = None
+
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """Around any use of `content`: ends with an error if it was not what was hashed."""
+        with self._opener.checked():
+            yield
+        self._check_unchanged()
+
+    def _is_container(self) -> bool:
+        return bool(self._kind) or self.task.action == Action.LIST
+
+    def _check_unchanged(self) -> None:
+        """A large file is read twice, and the hashes must be those of what was decoded."""
+        streamed = self.task.origin and not isinstance(self.content, bytes)
+        if streamed and stamp_of(self.task.origin) != self.task.stamp:
+            raise Changed
+
+    def _run(self) -> None:
+        task = self.task
+        if task.action == Action.LIST:
+            self.outcome.record = None
+            self._list(self._opener.listing(task))
+        elif task.shape:
+            self.record.format, self.record.size = "array", None
+            self.content, self.outcome.wants_verdict = task.content, True
+        else:
+            if task.keys:
+                self._read_member()
+            elif task.content is not None:
+                self._read_whole(task.content, task.damage)
+            else:
+                self._read_file()
+            self._conclude()
+
+    def _read_file(self) -> None:
+        task, record = self.task, self.record
+        handle, facts = reads.open_file(task.origin, task.follow)
+        task.stamp = self.outcome.stamp = stamp_of(task.origin, facts)
+        task.size = record.size = facts.st_size
+        record.modified = utc_time(facts.st_mtime)
+        record.created = utc_time(getattr(facts, "st_birthtime", None))
+        if facts.st_size > SMALL_BYTES:
+            self._read_in_place(self._opener.watched(handle))
+            return
+        try:
+            content = reads.read(handle, facts.st_size + 1)
+            if len(content) != facts.st_size:  # a short read, or a file that misstates its size
+                content += take(iter(lambda: reads.read(handle, 1 << 20), b""), SMALL_BYTES)
+        finally:
+            os.close(handle)
+        if len(content) > SMALL_BYTES:
+            raise Changed
+        self._read_whole(content, None)
+
+    def _read_member(self) -> None:
+        stream, in_place, self._parent = self._opener.member(self.task)
+        if in_place and (self.task.size or 0) > SMALL_BYTES:
+            self._read_in_place(stream)
+            return
+        with stream:
+            pieces = Surviving(self._opener.pieces(stream, self.task.allowance))
+            first = take(pieces, SMALL_BYTES)
+            if len(first) <= SMALL_BYTES:
+                self._read_whole(first, pieces.damage)
+            else:
+                self._sniff(first[:_HEAD_BYTES], b"")
+                hashed = self._hashing(chain([first], pieces), pieces)
+                if self.record.format:
+                    self.content = self._opener.spill(hashed)
+                else:
+                    _exhaust(hashed)
+
+    def _read_whole(self, content: bytes, damage: Finding | None) -> None:
+        self.content = content
+        self._note_hashes(Hashes(content), damage)
+        self._sniff(content[:_HEAD_BYTES], content[-TAIL_BYTES:])
+
+    def _read_in_place(self, stream: BinaryIO) -> None:
+        self.content = stream
+        self._sniff(*ends(stream))
+        if self._kind and self.task.action == Action.SCAN:
+            return  # hashed by a task of its own, while the members are scanned
+        stream.seek(0)
+        pieces = Surviving(self._opener.pieces(stream))
+        _exhaust(self._hashing(pieces, pieces))
+        self._check_unchanged()
+
+    def _hashing(self, pieces: Iterable[bytes], origin: Surviving) -> Iterator[bytes]:
+        hashes = Hashes()
+        for piece in pieces:
+            hashes.update(piece)
+            yield piece
+        self._note_hashes(hashes, origin.damage)
+
+    def _note_hashes(self, hashes: Hashes, damage: Finding | None) -> None:
+        """Part of a file gets none: they could be those of another file, such as the empty one."""
+        reads.check()
+        record, self.task.damage = self.record, damage
+        if not damage or hashes.size == self.task.size:
+            record.size = hashes.size
+            record.md5, record.sha1, record.sha256 = hashes.digests()
+
+    def _sniff(self, head: bytes, tail: bytes) -> None:
+        self.record.format = medium.sniff(head)
+        if self.record.format is None:
+            self._kind = source.sniff(head, tail)
+            self.record.format = self._kind and self._kind[1]
+
+    def _conclude(self) -> None:
+        task, record = self.task, self.record
+        if task.damage:
+            status = "partial" if record.format else "failed"
+            self.outcome.problem = replace(task.damage, status=status)
+        if self._kind:
+            record.status = "container"
+            self._open_container(self._kind)
+        elif record.format:
+            self.outcome.wants_verdict = True
+            if record.format in appended.FORMATS and (record.size or 0) <= MAX_STILL_BYTES:
+                self._list_appended(record.format)
+        elif record.size and not task.damage and unopened.is_archive_part(task.path):
+            raise unopened.refusal("archive-part")
+        self._check_is_no_stray_segment()
+
+    def _check_is_no_stray_segment(self) -> None:
+        on_disk, size = disk_path(self.task), self.record.size or 0
+        if stray := segments.stray(on_disk or os.fsdecode(self.task.path), size, bool(on_disk)):
+            status: Status = "partial" if self.record.format else "failed"
+            self.outcome.problem = self.outcome.problem or replace(problem(stray), status=status)
+
+    def _list_appended(self, format: str) -> None:
+        assert self.content is not None
+        data = self.content if isinstance(self.content, bytes) else read_whole(self.content)
+        if next(appended.spans(format, data), None):
+            self._list(Cursor(("appended", format), io.BytesIO(data), None, None))
+
+    def _open_container(self, kind: tuple[str, str]) -> None:
+        if self.task.depth >= MAX_DEPTH:
+            raise Refused(f"past the limit of {MAX_DEPTH} containers, one inside another")
+        assert self.content is not None
+        stream = io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content
+        self.content = None  # the cursor closes it
+        cursor = Cursor(kind, stream, disk_path(self.task), self._parent)
+        self.record.format = cursor.format
+        if self.task.action == Action.SCAN:
+            self._list(cursor)
+        if self.record.sha256 and not self.outcome.problem:
+            try:
+                cursor.container.verify(self._opener.progress)
+            except EvidenceError as error:
+                self.outcome.problem = replace(problem(error), status="partial")
+
+    def _list(self, cursor: Cursor) -> None:
+        page, stop = next_page(self.task, cursor, self._opener)
+        self.outcome.page, self.outcome.problem = page, stop or self.outcome.problem
+        if page.more or cursor.in_place:
+            self._opener.keep(self.task, cursor, listing=True)
+
+
+def _exhaust(pieces: Iterator[bytes]) -> None:
+    for _ in pieces:
+        pass

@@ -1,0 +1,1 @@
+"""ONNX graphs, and the rewrites that make them fast."""

@@ -1,0 +1,222 @@
+"""The invariants of the pool and the traversal, against workers that Hypothesis plays."""
+
+import itertools
+from collections import Counter, deque
+from typing import NamedTuple
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+
+from facesieve.engine.worker import messages
+from facesieve.engine.coordinator import traversal
+from facesieve.engine.coordinator.duplicates import Ledger
+from facesieve.engine.task import Action, Entry, Finding, Outcome, Page, Task
+from facesieve.engine.coordinator.pool import Limits, Pool
+
+PAGE = 3
+POISON = 0  # the picture that crashes every worker
+
+
+class Box(NamedTuple):
+    members: list
+    is_large: bool  # hashed by a job of its own
+
+
+# A picture is the number of its content, so some are copies.
+FILES = st.recursive(
+    st.sampled_from(["text", "link"]) | st.integers(0, 6),
+    lambda inner: st.builds(Box, st.lists(inner, max_size=7), st.booleans()),
+    max_leaves=12,
+)
+
+
+def in_order(name, file):
+    for number, member in enumerate(file.members if isinstance(file, Box) else ()):
+        yield from in_order(f"{name}#{number}", member)
+    yield name, file
+
+
+def entry(name, file):
+    task = Task(name.encode(), name)
+    return Entry(record=task.record("skipped")) if file == "link" else Entry(task)
+
+
+class Worker:
+    """A link, and the worker behind it. It acts only when it is told to."""
+
+    def __init__(self, world, on_reply, on_end):
+        self.world, self.reply, self.on_end = world, on_reply, on_end
+        self.unopened, self.undecoded, self.asked = deque(), deque(), {}
+        self.is_ready = False
+        world.workers.append(self)
+
+    def send(self, order):
+        if isinstance(order, messages.Work):
+            self.unopened.extend(order.tasks)
+        elif isinstance(order, messages.Verdict):
+            self.undecoded.extend((ticket, self.asked[ticket]) for ticket in order.tickets)
+
+    def memory(self):
+        return 0
+
+    def kill(self):
+        pass
+
+    wait = kill
+
+    def tasks(self):
+        return [*self.unopened, *self.undecoded]
+
+    def step(self, most=2):
+        if not self.is_ready:
+            self.is_ready = True
+            self.reply(messages.Ready(True))
+        elif self.undecoded:
+            self.decode()
+        elif self.unopened:
+            group = [self.unopened.popleft() for _ in range(min(most, len(self.unopened)))]
+            self.asked = dict(group)
+            self.reply(messages.Opened([(ticket, self.open(task)) for ticket, task in group]))
+
+    def open(self, task):
+        file, record = self.world.files[task.locator], task.record("not_media")
+        if isinstance(file, int):
+            record.format, record.sha256 = "jpeg", f"{file:064x}"
+            return Outcome(record, wants_verdict=True)
+        if not isinstance(file, Box):
+            return Outcome(record)
+        record.status, record.format = "container", "zip"
+        record.sha256 = None if file.is_large and task.action == Action.SCAN else "f" * 64
+        if task.action == Action.HASH:
+            return Outcome(record)
+        some = list(enumerate(file.members))[task.listed : task.listed + PAGE]
+        listed, count = task.listed + len(some), len(file.members)
+        entries = [entry(f"{task.locator}#{number}", member) for number, member in some]
+        page = Page(entries, listed, 0, count, more=listed < count)
+        return Outcome(record if task.action == Action.SCAN else None, page=page)
+
+    def decode(self):
+        ticket, task = self.undecoded[0]
+        if (content := self.world.files[task.locator]) == POISON:
+            self.die()
+            return
+        self.undecoded.popleft()
+        self.world.decoded[content] += 1
+        self.reply(messages.Found([(ticket, Finding("ok", width=content))]))
+
+    def hand_back(self):
+        """All but the file in hand."""
+        returned = [ticket for ticket, _ in [*self.undecoded, *self.unopened][1:]]
+        self.undecoded = deque(each for each in self.undecoded if each[0] not in returned)
+        self.unopened = deque(each for each in self.unopened if each[0] not in returned)
+        if returned:
+            self.reply(messages.Returned(returned))
+
+    def die(self):
+        self.world.workers.remove(self)
+        self.on_end("killed")
+
+
+class Scheduler(RuleBasedStateMachine):
+    workers = ()
+
+    @initialize(
+        files=st.lists(FILES, min_size=3, max_size=8), size=st.integers(1, 3), tiny=st.booleans()
+    )
+    def start(self, files, size, tiny):
+        self.window, traversal.WINDOW = traversal.WINDOW, 4 if tiny else 1000
+        self.source = deque(entry(f"/{number}", file) for number, file in enumerate(files))
+        self.files = dict(pair for n, file in enumerate(files) for pair in in_order(f"/{n}", file))
+        self.workers, self.rows, self.decoded = [], [], Counter()
+        self.pool = Pool(messages.Setup(b"", 1.0, b""), size, Limits(), self.launch)
+        self.tree = traversal.Traversal(self.pool, Ledger())
+        self.take_turn()
+
+    def launch(self, on_reply, on_end):
+        return Worker(self, on_reply, on_end)
+
+    @rule()
+    def take_turn(self):
+        """The caller's thread, as `stream` runs it."""
+        with self.pool.lock:
+            for _ in range(min(len(self.source), self.tree.room())):
+                self.tree.add(self.source.popleft())
+            self.rows += self.tree.collect()
+            self.pool.dispatch()
+
+    @precondition(lambda self: self.workers)
+    @rule(number=st.integers(0, 2), most=st.integers(1, 4), steps=st.integers(1, 4))
+    def work(self, number, most, steps):
+        worker = self.workers[number % len(self.workers)]
+        for _ in range(steps):
+            if worker in self.workers:
+                worker.step(most)
+
+    @precondition(lambda self: self.workers)
+    @rule(number=st.integers(0, 2))
+    def hand_back(self, number):
+        self.workers[number % len(self.workers)].hand_back()
+
+    @precondition(lambda self: self.workers)
+    @rule(number=st.integers(0, 2))
+    def lose_a_worker_through_no_fault(self, number):
+        """Not one with a suspect, which would rightly be blamed, nor so many as to stop the run."""
+        worker = self.workers[number % len(self.workers)]
+        [state] = (each for each in self.pool._workers if each.link is worker)
+        if not state.alone and (worker.is_ready or not self.pool._failed_starts):
+            worker.die()
+
+    @invariant()
+    def rows_come_in_order_and_are_right(self):
+        for row, (name, file) in zip(self.rows, self.files.items(), strict=False):
+            status = {"text": "not_media", "link": "skipped", POISON: "failed"}
+            expected = "container" if isinstance(file, Box) else status.get(file, "ok")
+            assert (row.record.locator, row.record.status) == (name, expected)
+            assert row.position == tuple(int(key) + 1 for key in name.split("#")[1:])
+            assert row.retry == any(inner == POISON for _, inner in in_order(name, file))
+            assert row.record.width == (file if expected == "ok" else None)
+            assert row.record.sha256 or expected != "container"
+        assert len(self.rows) <= len(self.files)
+        assert set(self.decoded.values()) <= {1}
+
+    @invariant()
+    def each_job_is_in_one_place(self):
+        pool = self.pool
+        jobs = [*pool._waiting, *pool._suspects, *(job for _, job in self.tree._queue)]
+        for state in pool._workers:
+            assert sorted(state.jobs) == sorted(ticket for ticket, _ in state.link.tasks())
+            assert not state.alone or len(state.jobs) == 1
+            jobs += state.jobs.values()
+        assert len(jobs) == len(set(map(id, jobs)))
+        assert len(self.workers) <= pool.size
+        assert pool.error is None
+
+    @invariant()
+    def the_window_adds_up(self):
+        def places(node):
+            held = sum(map(places, node.children or ())) + (node.parent is not None)
+            assert node.held == held
+            return held
+
+        places(self.tree._root)
+
+    def teardown(self):
+        """However it has gone so far, the scan ends if the workers go on answering."""
+        try:
+            for turn in itertools.count():
+                self.take_turn()
+                if self.tree.empty and not self.source:
+                    break
+                for worker in list(self.workers):
+                    worker.step()
+                assert turn < 3000, "the scan is stuck"
+            self.rows_come_in_order_and_are_right()
+            assert len(self.rows) == len(self.files)
+        finally:
+            traversal.WINDOW = self.window
+            self.pool.close()
+
+
+TestScheduler = Scheduler.TestCase
+TestScheduler.settings = settings(max_examples=80, stateful_step_count=40)

@@ -1,0 +1,148 @@
+"""The default passes, with the detector that needs no download and with the recommended one."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from facesieve.engine.search import passes
+from facesieve.engine.backend import Network
+from facesieve.engine.backends.onnxruntime import OnnxRuntime
+from facesieve.engine.search.finder import Finder
+from facesieve.engine.frame import Frame
+from facesieve.engine.recipe import prepare
+from facesieve.engine.settings import Settings
+from facesieve.export.errors import RunError
+from support.geometry import iou
+
+FACE = np.array([175, 115, 356, 337])
+
+
+@pytest.fixture(params=["mtcnn", "yunet"])
+def detector(request):
+    if request.param == "yunet":
+        request.getfixturevalue("models")
+    return request.param
+
+
+@cache
+def finder(detector, **keywords):
+    return Finder(prepare(Settings(detector=detector, **keywords)))
+
+
+def find(detector, pixels, **keywords):
+    return finder(detector, **keywords).find(Frame(pixels, pixels.shape[1], pixels.shape[0]))
+
+
+def pasted(portrait, scale, size, *corners):
+    """Copies of the portrait on grey, and their faces' boxes."""
+    small = cv2.resize(portrait, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    canvas = np.full((size[1], size[0], 3), 128, np.uint8)
+    for x, y in corners:
+        canvas[y : y + small.shape[0], x : x + small.shape[1]] = small
+    return canvas, [FACE * scale + [*corner, *corner] for corner in corners]
+
+
+def assert_finds(faces, boxes):
+    assert len(faces) == len(boxes)
+    assert all(max(iou(face.box, box) for face in faces) > 0.6 for box in boxes)
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_turned_photo_gives_boxes_in_its_own_frame(detector, portrait, turns):
+    mask = np.zeros(portrait.shape[:2], np.uint8)
+    mask[FACE[1] : FACE[3], FACE[0] : FACE[2]] = 1
+    x, y, w, h = cv2.boundingRect(np.ascontiguousarray(np.rot90(mask, turns)))
+    faces = find(detector, np.rot90(portrait, turns))
+    assert_finds(faces, [(x, y, x + w, y + h)])
+    assert faces[0].rotation == -90 * turns % 360
+    assert all(x < px < x + w and y < py < y + h for px, py in faces[0].landmarks)
+
+
+def test_a_sideways_face_beside_a_clear_upright_one(detector, portrait):
+    page = np.hstack([portrait[:512], np.rot90(portrait[:512])])
+    assert sorted(face.rotation for face in find(detector, page)) == [0, 270]
+
+    recipe = finder(detector).recipe
+    waived = Finder(replace(recipe, card=replace(recipe.card, certain=0.8)))
+    assert [face.rotation for face in waived.find(Frame(page, 1024, 512))] == [0]
+
+
+def test_a_face_that_fills_the_frame(detector, portrait):
+    close = cv2.resize(portrait[110:340, 170:360], None, fx=8, fy=8)
+    assert_finds(find(detector, close), [(FACE - [170, 110] * 2) * 8])
+
+
+def test_a_thumbnail(detector, portrait):
+    picture, boxes = pasted(portrait, 0.07, (64, 48), (10, 3))
+    assert_finds(find(detector, picture), boxes)
+
+
+def test_a_face_at_the_edge_is_clipped(detector, portrait):
+    (face,) = find(detector, portrait[:, 190:])
+    assert 0 <= face.box[0] < 10
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 4000), (4000, 9), (15, 15)])
+def test_a_picture_thinner_than_any_face(detector, shape):
+    assert find(detector, np.full((*shape, 3), 90, np.uint8)) == []
+
+
+@pytest.mark.parametrize("tall", [False, True])
+def test_a_long_strip_is_tiled(detector, portrait, tall):
+    corners = [(x, 100) for x in range(50, 8800, 1090)]
+    size, corners = ((600, 9000), [c[::-1] for c in corners]) if tall else ((9000, 600), corners)
+    picture, boxes = pasted(portrait, 0.35, size, *corners)
+    assert_finds(find(detector, picture), boxes)
+    assert find(detector, picture, single_pass=True) == []
+
+
+def test_a_thin_banner_is_run_at_every_turn(detector, portrait):
+    picture, (box,) = pasted(portrait, 0.15, (728, 90), (300, 0))
+    assert_finds(find(detector, picture[::-1, ::-1]), [[728, 90] * 2 - box[[2, 3, 0, 1]]])
+
+
+def test_thorough_finds_small_turned_faces_in_a_big_photo(detector, portrait):
+    picture, boxes = pasted(portrait, 0.15, (1900, 1100), (40, 40), (960, 500))
+    faces = find(detector, picture[::-1, ::-1], thorough=True)
+    assert_finds(faces, [[1900, 1100] * 2 - box[[2, 3, 0, 1]] for box in boxes])
+    assert find(detector, picture[::-1, ::-1]) == []
+    assert finder(detector, thorough=True).smallest_face(1900, 1100) <= 20
+
+
+def test_boxes_come_back_at_full_size(detector, portrait):
+    assert_finds(find(detector, portrait, resize=25), [FACE])
+    reduced = Frame(portrait, 2048, 2400, index=3, time_s=1.5)
+    (face,) = finder(detector).find(reduced)
+    assert_finds([face], [FACE * 4])
+    assert (face.frame, face.time_s) == (3, 1.5)
+
+
+@pytest.mark.parametrize("value", [0, np.nan])
+def test_a_dead_runtime_is_an_error(detector, portrait, value):
+    class Dead(Network):
+        def __init__(self, live):
+            self.live = live
+
+        def run(self, pixels, recurring=False):
+            return {name: out * value for name, out in self.live.run(pixels).items()}
+
+    class Broken(OnnxRuntime):
+        def load(self, graph):
+            return Dead(super().load(graph))
+
+    broken = Finder(prepare(Settings(detector=detector)), backend=Broken())
+    with pytest.raises(RunError, match="the runtime broke"):
+        broken.find(Frame(portrait, 512, 600))
+
+
+@given(st.integers(20, 5000), st.floats(0, 1))
+def test_every_square_of_the_overlap_is_whole_in_a_tile(length, place):
+    x = round(place * (length - 20))
+    tiles = passes.tiles((length, 50), 100, 20)
+    assert any(x1 <= x and x + 20 <= x2 for x1, _, x2, _ in tiles)
+    assert {x2 - x1 for x1, _, x2, _ in tiles} == {min(length, 100)}
