@@ -16,9 +16,9 @@ from facesieve.bench.accuracy.datasets import Sample, load_dataset
 from facesieve.bench.accuracy.detections import detect_file
 from facesieve.engine.backend import Backend, Network
 from facesieve.engine.cpu import usable_cores
-from facesieve.engine.search.finder import Finder
 from facesieve.engine.frame import Pixels
 from facesieve.engine.recipe import Recipe, prepare
+from facesieve.engine.search.finder import Finder
 from facesieve.engine.settings import Settings
 from facesieve.profiles.accuracy import SHIPPED, Curve, Tables, shipped_curves
 from facesieve.profiles.machine import installed_detectors

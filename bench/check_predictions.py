@@ -22,18 +22,18 @@ from msgspec.structs import replace
 from tabulate import tabulate
 
 from facesieve.bench.accuracy import metrics
-from facesieve.bench.timing import scenes
 from facesieve.bench.accuracy.datasets import load_dataset
 from facesieve.bench.accuracy.detections import detect_dataset
+from facesieve.bench.timing import scenes
 from facesieve.bench.timing.sweep import Sweep, calibrate, run_sweep
 from facesieve.bench.timing.whole_scan import timed_scan
 from facesieve.bench.timing.workloads import jpegs_in, write_copies
 from facesieve.engine.settings import Settings
 from facesieve.export.card import load_card
 from facesieve.profiles.accuracy import expected_f1, input_side, shipped_curves
+from facesieve.profiles.paper_models import fit_models
 from facesieve.profiles.profile import Profile
 from facesieve.profiles.published import IMAGE_WIDTH, PERCENTS
-from facesieve.profiles.paper_models import fit_models
 from facesieve.profiles.speed import speed_of
 from facesieve.profiles.time_model import detector_key
 
@@ -47,10 +47,10 @@ def image_time(args: argparse.Namespace, work: Path) -> Table:
     files += jpegs_in(args.data / "no-faces") + jpegs_in(args.data / "lfw")[:20]
     sizes = [Settings(detector=args.detector, resize=percent) for percent in PERCENTS]
     sizes += [Settings(detector=args.detector, single_pass=single) for single in (True, False)]
-    profile = run_sweep(Sweep([sizes], 1, 3600, 5, files, cpu_time=args.cpu_time))
+    profile = run_sweep(Sweep([sizes], 1, 3600, 5, files))
     table = [{"model": name, "runs": "all", "log_mae": e} for name, e in _errors(profile).items()]
     # The harder case: a model that has seen only the generated files.
-    speed = speed_of([profile, calibrate([sizes[0], sizes[-1]], None, args.cpu_time)])
+    speed = speed_of([profile, calibrate([sizes[0], sizes[-1]], None)])
     assert speed
     for run in profile.runs:
         label, key = (
@@ -168,7 +168,6 @@ def main() -> None:
     parser.add_argument("check", choices=CHECKS)
     parser.add_argument("data", type=Path)
     parser.add_argument("--detector", default="yunet")
-    parser.add_argument("--cpu-time", action="store_true", help="for image-time on a busy machine")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["FACESIEVE_HOME"] = os.path.join(folder, "home")  # so it starts uncalibrated

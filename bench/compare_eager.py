@@ -17,8 +17,8 @@ from tabulate import tabulate
 
 from facesieve.bench.accuracy.datasets import Boxes, Sample, load_dataset
 from facesieve.bench.accuracy.detections import SCORE_FLOOR, detect_dataset, detect_file
-from facesieve.bench.rigs.eager import EagerDetector
 from facesieve.bench.accuracy.metrics import evaluate
+from facesieve.bench.rigs.eager import EagerDetector
 from facesieve.bench.rigs.synthetic import SYNTHETIC, timing_recipe
 from facesieve.bench.rigs.trials import seconds_each, spread
 from facesieve.engine.search.finder import Finder

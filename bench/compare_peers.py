@@ -17,10 +17,10 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from facesieve.bench.rigs import peers
 from facesieve.bench.accuracy.datasets import Sample, load_dataset
 from facesieve.bench.accuracy.detections import SCORE_FLOOR
 from facesieve.bench.accuracy.metrics import evaluate
+from facesieve.bench.rigs import peers
 from facesieve.bench.timing.workloads import write_copies
 from facesieve.engine.cpu import usable_cores
 from facesieve.export.card import load_card
@@ -53,7 +53,7 @@ CONTESTS = {
 }
 
 
-class Match:
+class Pairing:
     """One contest. Time is taken at the default threshold, and AP from a run with a low one."""
 
     def __init__(self, contest: Contest, data: Path, python: Path, scratch: Path) -> None:
@@ -89,7 +89,7 @@ class Match:
         aps |= {rival: self._peer_ap(rival, side) for rival in rivals}
         layout = self._faster_layout(side, files[: contest.files // 8])
 
-        runs: dict[str, list[peers.Run]] = {name: [] for name in (*rivals, *ours)}
+        runs: dict[str, list[peers.TimedRun]] = {name: [] for name in (*rivals, *ours)}
         for _ in range(rounds):
             for name in rivals:
                 split = layout if name == contest.peer else (self.cores, 1)
@@ -120,7 +120,7 @@ class Match:
     def _labelled(self) -> tuple[list[Path], Path]:
         return self.originals, self.scratch
 
-    def _ap(self, run: peers.Run) -> float | None:
+    def _ap(self, run: peers.TimedRun) -> float | None:
         found = [run.boxes[str(sample.path)] for sample in self.samples]
         return round(evaluate(self.samples, found, 0).ap, 2) if found else None
 
@@ -132,7 +132,7 @@ class Match:
         files: list[Path],
         processes: int,
         threads: int,
-    ) -> peers.Run:
+    ) -> peers.TimedRun:
         command = (self.python, name, self.weights, side, threshold)
         return peers.run_peer(command, files, processes, threads, self.scratch)
 
@@ -169,7 +169,7 @@ def main() -> int:
     python, missed = peers.install(args.peers), False
     for name in args.contests or CONTESTS:
         with tempfile.TemporaryDirectory() as scratch:
-            match = Match(CONTESTS[name], args.data.resolve(), python, Path(scratch))
+            match = Pairing(CONTESTS[name], args.data.resolve(), python, Path(scratch))
             rows = match.rows(args.rounds, args.script)
         print(f"\n{name}: {match.contest.files} files, {match.cores} cores")
         print(tabulate(rows, headers="keys", missingval="-"), flush=True)

@@ -16,10 +16,10 @@ from tabulate import tabulate
 from facesieve.bench.accuracy.datasets import Boxes, Sample, load_dataset
 from facesieve.bench.accuracy.detections import as_boxes, detect_file
 from facesieve.bench.accuracy.metrics import LEAST_IOU, evaluate
-from facesieve.engine.search.finder import Finder
 from facesieve.engine.frame import Frame, Pixels
 from facesieve.engine.medium import read_picture
 from facesieve.engine.recipe import prepare
+from facesieve.engine.search.finder import Finder
 from facesieve.engine.search.strategy import PROBE_FACE_SHARE
 from facesieve.engine.settings import Settings
 from facesieve.kernels.nms import overlaps

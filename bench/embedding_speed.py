@@ -19,8 +19,8 @@ from tabulate import tabulate
 from facesieve.bench.verification.pairs import Pairs, load_pairs
 from facesieve.bench.verification.study import by_photo, cross_validate, look_at, pair_scores
 from facesieve.engine.backend import open_backend
-from facesieve.engine.recognition.embedder import Embedder, Vectors, prepare_model
 from facesieve.engine.frame import Pixels
+from facesieve.engine.recognition.embedder import Embedder, Vectors, prepare_model
 from facesieve.engine.recognition.verifier import Verifier
 from facesieve.export.card import Card
 from facesieve.export.errors import ConfigError

@@ -22,14 +22,14 @@ from tabulate import tabulate
 from facesieve.bench.accuracy.datasets import load_dataset
 from facesieve.bench.accuracy.detections import detect_file
 from facesieve.engine.backend import Backend, open_backend
-from facesieve.engine.search.finder import Finder
 from facesieve.engine.recipe import prepare
+from facesieve.engine.search.finder import Finder
 from facesieve.engine.settings import Settings
 from facesieve.export.card import Input
 from facesieve.export.graphs.graph import Graph
 from facesieve.export.graphs.quantize import quantise, quantised_tensors
-from facesieve.export.ranges import Range
 from facesieve.export.graphs.rewrite import add_head, take_pixels
+from facesieve.export.ranges import Range
 
 DETECTORS = ("yunet-s", "yunet", "scrfd-500m", "scrfd-2.5g")
 SHAPE = (1, 448, 640, 3)  # a 3:2 photo at the default size

@@ -9,7 +9,6 @@ untimed first round. Each round is paired with one in which the same workers onl
 
 import argparse
 import json
-import subprocess
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -24,13 +23,12 @@ from tabulate import tabulate
 
 from facesieve.bench.rigs.gpu_feeder import Done, Round
 from facesieve.engine.backend import open_backend
-from facesieve.engine.cpu import usable_cores
 from facesieve.engine.backends.tensorrt.driver import Gpu
 from facesieve.engine.backends.tensorrt.hosting import hosted
-from facesieve.engine.worker import messages
-from facesieve.engine.coordinator.local_link import start
+from facesieve.engine.cpu import usable_cores
 from facesieve.engine.recipe import prepare, prepare_graphs
 from facesieve.engine.settings import Settings
+from facesieve.export.child import Child
 from facesieve.export.errors import RunError
 
 # Whether each makes a single pass, and leaves resizing to the GPU.
@@ -54,10 +52,9 @@ def measure(files: list[str], detector: str, count: int, repeats: int) -> list[d
     with ExitStack() as stack:
         tally = str(Path(stack.enter_context(TemporaryDirectory()), "tally"))
         address = stack.enter_context(hosted([Gpu("idle", 0)], [], "facesieve.bench.rigs.gpu_idle"))
-        workers = [stack.enter_context(start("facesieve.bench.rigs.gpu_feeder")) for _ in range(count)]
-        for worker in workers:
-            assert worker.stdout
-            worker.stdout.readline()  # its greeting
+        workers = [
+            stack.enter_context(Child("facesieve.bench.rigs.gpu_feeder")) for _ in range(count)
+        ]
         recipe = replace(recipe, graphs={"net": str(graph)}, address=address)
         pairs: dict[str, list[tuple[Spent, Spent]]] = {mode: [] for mode in MODES}
         for turn in range(1 + repeats):  # the first warms up, and records the answers
@@ -88,18 +85,15 @@ def _summary(pairs: list[tuple[Spent, Spent]], images: int) -> dict[str, object]
     }
 
 
-def _timed(workers: list["subprocess.Popen[bytes]"], order: Round) -> Spent:
+def _timed(workers: list[Child], order: Round) -> Spent:
     """For the workers to get through the files between them."""
     Path(order.tally).write_bytes(b"")
     cpu_before, began, faces = _cpu_s(), time.perf_counter(), 0
     for worker in workers:
-        assert worker.stdin
-        messages.send(worker.stdin, order)
+        worker.send(order)
     for worker in workers:
-        assert worker.stdout
-        assert worker.stderr
-        if not (body := messages.receive(worker.stdout)):
-            raise RunError(worker.stderr.read().decode(errors="replace"))
+        if not (body := worker.receive()):
+            raise RunError(f"a worker ended: {worker.close()}")
         faces += msgspec.msgpack.decode(body, type=Done).faces
     return Spent(len(order.files) / (time.perf_counter() - began), _cpu_s() - cpu_before, faces)
 

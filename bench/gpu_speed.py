@@ -14,10 +14,10 @@ from pathlib import Path
 from tabulate import tabulate
 
 from facesieve.bench.timing.workloads import jpegs_in, write_copies
-from facesieve.engine.cpu import usable_cores
-from facesieve.engine.medium import DEFAULT_FPS
 from facesieve.engine.coordinator.pool import Limits
 from facesieve.engine.coordinator.session import Session
+from facesieve.engine.cpu import usable_cores
+from facesieve.engine.medium import DEFAULT_FPS
 from facesieve.engine.settings import PRECISIONS, Settings
 from facesieve.export.errors import FacesieveError
 

@@ -23,15 +23,15 @@ from unittest.mock import patch
 from tabulate import tabulate
 
 from facesieve.bench.rigs.loopback_cluster import LoopbackCluster
-from facesieve.bench.timing.whole_scan import Run, scan
+from facesieve.bench.rigs.processes import MeasuredScan, scan
 from facesieve.bench.timing.workloads import jpegs_in, make_small_files, write_copies
 from facesieve.engine.cpu import usable_cores
 
 Row = tuple[str, float, str]
-Way = Callable[[Path], Run]
+Way = Callable[[Path], MeasuredScan]
 
 
-def serve(folder: Path, options: list[str], by_content: bool) -> Run:
+def serve(folder: Path, options: list[str], by_content: bool) -> MeasuredScan:
     """The requests are written beforehand, so that no host takes a share of the cores."""
     paths = sorted(folder.iterdir())
     with tempfile.TemporaryFile("w+") as requests:
@@ -44,10 +44,14 @@ def serve(folder: Path, options: list[str], by_content: bool) -> Run:
         began = time.perf_counter()
         printed = subprocess.check_output(command, stdin=requests)
         wall_s = time.perf_counter() - began
-    return Run(sum(len(json.loads(r)["records"]) for r in printed.splitlines()[1:]), wall_s, 0, 0)
+    return MeasuredScan(
+        sum(len(json.loads(r)["records"]) for r in printed.splitlines()[1:]), wall_s, 0, 0
+    )
 
 
-def compare(ways: dict[str, Way], many: Path, repeats: int) -> dict[str, tuple[Run, Run]]:
+def compare(
+    ways: dict[str, Way], many: Path, repeats: int
+) -> dict[str, tuple[MeasuredScan, MeasuredScan]]:
     """Each way's best run on a few files and on many. They take turns."""
     few = many.with_name(f"few-{many.name}")
     if not few.exists():
@@ -56,17 +60,17 @@ def compare(ways: dict[str, Way], many: Path, repeats: int) -> dict[str, tuple[R
             shutil.copy(path, few)
     rounds = [{name: (way(few), way(many)) for name, way in ways.items()} for _ in range(repeats)]
 
-    def best(name: str, size: int) -> Run:
+    def best(name: str, size: int) -> MeasuredScan:
         return min((each[name][size] for each in rounds), key=lambda run: run.wall_s)
 
     return {name: (best(name, 0), best(name, 1)) for name in ways}
 
 
-def steady_rate(few: Run, many: Run) -> float:
+def steady_rate(few: MeasuredScan, many: MeasuredScan) -> float:
     return (many.files - few.files) / (many.wall_s - few.wall_s)
 
 
-def shares(runs: dict[str, tuple[Run, Run]], kind: str, target: str) -> list[Row]:
+def shares(runs: dict[str, tuple[MeasuredScan, MeasuredScan]], kind: str, target: str) -> list[Row]:
     """The first way is the plain scan."""
     (_, plain), *others = runs.items()
     rows = [(f"scan: {kind} a second, steady", steady_rate(*plain), "")]

@@ -26,14 +26,13 @@ import pi_heif
 from PIL import Image, ImageDraw
 from tabulate import tabulate
 
-from facesieve.bench.timing.whole_scan import scan
+from facesieve.bench.rigs.processes import scan
 from facesieve.bench.timing.workloads import write_copies
 from facesieve.engine import medium
 from facesieve.engine.case.writer import CaseWriter
-from facesieve.engine.record import Face
-from facesieve.engine.task import Row
-from facesieve.engine.record import Record
+from facesieve.engine.record import Face, Record
 from facesieve.engine.settings import DEFAULT_MAX_SIDE
+from facesieve.engine.task import CaseRow
 
 Result = dict[str, object]
 
@@ -138,7 +137,7 @@ def outputs(records: int, folder: Path) -> Iterator[Result]:
     with CaseWriter(case, {"settings": {}}, {"evidence": []}) as writer:
         for start in range(0, records, 10_000):
             numbers = range(start, min(start + 10_000, records))
-            writer.write([Row(made_up_record(number), None, False) for number in numbers])
+            writer.write([CaseRow(made_up_record(number), None, False) for number in numbers])
         writer.finish()
     for command in (
         "results",

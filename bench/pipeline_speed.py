@@ -14,11 +14,11 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from facesieve.bench.timing.whole_scan import Run, scan
+from facesieve.bench.rigs.processes import MeasuredScan, scan
 from facesieve.bench.timing.workloads import make_photos, make_small_files
 
 
-def best_of(repeats: int, evidence: list[Path], options: list[str]) -> list[Run]:
+def best_of(repeats: int, evidence: list[Path], options: list[str]) -> list[MeasuredScan]:
     """Taking turns, so that a change in the machine's load falls on all alike."""
     rounds = [[scan(each, options) for each in evidence] for _ in range(repeats)]
     return [min(runs, key=lambda run: run.wall_s) for runs in zip(*rounds, strict=True)]
@@ -70,7 +70,7 @@ def measure(args: argparse.Namespace, work: Path) -> list[dict[str, object]]:
     command = [sys.executable, "-c", DETECT_OVERHEAD, str(photos[0] / "000000.jpg"), args.detector]
     detect_ms = float(subprocess.check_output(command))
 
-    def coordinator_ms(run: Run) -> float:
+    def coordinator_ms(run: MeasuredScan) -> float:
         return 1000 * (run.coordinator_s - one.coordinator_s) / run.files
 
     rows = [

@@ -1,4 +1,7 @@
-"""The process in which everything is timed: set up as a scan's worker is, and as safe to lose."""
+"""The process in which everything is timed: set up as a scan's worker is, and as safe to lose.
+
+Other releases start it by this name, so it must not move.
+"""
 
 import os
 import time
@@ -7,19 +10,17 @@ from contextlib import ExitStack
 from itertools import cycle, islice
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
 from facesieve.bench.timing import messages as wire
 from facesieve.bench.timing.stopwatch import Stopwatch
 from facesieve.bench.timing.workloads import distinct
 from facesieve.engine import locator
-from facesieve.engine.worker import messages
-from facesieve.engine.task import Task
 from facesieve.engine.coordinator.pool import Limits
-from facesieve.engine.worker.__main__ import take_pipes
-from facesieve.engine.recipe import prepare
 from facesieve.engine.coordinator.session import Session
+from facesieve.engine.recipe import prepare
+from facesieve.engine.task import Task
+from facesieve.export.child import serve
 from facesieve.export.errors import ConfigError, FacesieveError, RunError
 
 
@@ -35,8 +36,8 @@ class _Bench:
 
     def look(self, request: wire.Look) -> wire.Seen:
         if self._stopwatch is None:
-            hosted = self._resources.enter_context(self.recipe.hosted(1))
-            self._stopwatch = Stopwatch(hosted, self.use.fps, self.use.cpu_time)
+            hosted = self._resources.enter_context(self.recipe.hosted())
+            self._stopwatch = Stopwatch(hosted, self.use.fps)
         if request.resized:
             self._stopwatch.resize(request.resized)
         task = request.file
@@ -74,28 +75,36 @@ def _yardstick() -> wire.Timed:
     return wire.Timed(time.perf_counter() - began, time.process_time() - cpu_began)
 
 
-def main() -> None:
-    requests, answers = take_pipes()
-    with ExitStack() as resources:
-        while body := messages.receive(requests):
-            answer: wire.Answer
-            try:
-                match msgspec.msgpack.decode(body, type=wire.Request):
-                    case wire.Use() as use:
-                        resources.close()
-                        bench = _Bench(use, resources)
-                        answer = bench.using()
-                    case wire.Look() as look:
-                        answer = bench.look(look)
-                    case wire.Scan() as scan:
-                        answer = bench.scan(scan)
-                    case _:
-                        answer = _yardstick()
-            except FacesieveError as error:
-                answer = wire.Failed(str(error), isinstance(error, ConfigError))
-            messages.send(answers, answer)
-    os._exit(0)
+class _Answerer:
+    _bench: _Bench
+
+    def __init__(self, resources: ExitStack) -> None:
+        self._resources = resources
+
+    def __call__(self, request: wire.Request) -> wire.Answer:
+        try:
+            match request:
+                case wire.Use():
+                    self._resources.close()
+                    self._bench = _Bench(request, self._resources)
+                    return self._bench.using()
+                case wire.Look():
+                    return self._bench.look(request)
+                case wire.Scan():
+                    return self._bench.scan(request)
+                case _:
+                    return _yardstick()
+        except FacesieveError as error:
+            return wire.Failed(str(error), isinstance(error, ConfigError))
+        except (
+            TypeError,
+            AttributeError,
+            NameError,
+        ) as error:  # a crash would be put down to a file
+            return wire.Failed(f"the timing process failed: {error!r}")
 
 
 if __name__ == "__main__":
-    main()
+    with ExitStack() as stack:
+        serve(wire.Request, _Answerer(stack))
+    os._exit(0)

@@ -16,8 +16,8 @@ import cv2
 from matplotlib.figure import Figure
 from tabulate import tabulate
 
-from facesieve.bench.plots import curves as plots
 from facesieve.bench.accuracy.datasets import Sample, load_dataset
+from facesieve.bench.plots import curves as plots
 from facesieve.bench.plots.files import save_plot
 from facesieve.bench.rigs.synthetic import needs_synthetic
 from facesieve.bench.rigs.trials import Trial, run_trial, spread

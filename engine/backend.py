@@ -8,17 +8,15 @@ from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, ClassVar
 
-import msgspec
+from facesieve.engine.runner import QueueRunner, Runner
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from facesieve.engine.frame import NewPixels, Pixels
+    from facesieve.engine.frame import Pixels
 
     Outputs = dict[str, NDArray[np.float32]]
-
-Shapes = tuple[tuple[int, ...], ...]
 
 
 class Network(ABC):
@@ -33,43 +31,6 @@ class Network(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Free what garbage collection would not."""
-
-
-class Best(msgspec.Struct, frozen=True, array_like=True):
-    """The rows of one picture's heads that may reach a threshold, in the heads' order."""
-
-    shapes: Shapes  # of the whole heads, without the batch
-    places: bytearray  # int64: each row's number, counting through all the heads
-    rows: bytearray  # float32, as wide as the widest head
-
-
-class Sieve(Network):
-    """A detector's network on a device, where less is copied if it knows what is wanted."""
-
-    @abstractmethod
-    def new_canvas(self, width: int, height: int) -> "Pixels":
-        """Memory for a picture, from which the device reads with no further copy."""
-
-    @abstractmethod
-    def resizes(self, pixels: "Pixels", size: tuple[int, int]) -> bool:
-        """Whether the device should bring the picture to this width and height."""
-
-    @abstractmethod
-    def sift(
-        self, pixels: "Pixels", size: tuple[int, int], canvas: tuple[int, int], threshold: float
-    ) -> "Outputs | Best":
-        """`run` on one picture, which is the `canvas`, or `resizes` to `size` and is padded."""
-
-
-class Lanes(ABC):
-    """Work that takes turns in one thread, each piece pausing while a device runs its network."""
-
-    @abstractmethod
-    def start(self, work: Callable[[], None], size: int) -> None:
-        """The work holds `size` bytes, must not raise, and goes on only during these two calls."""
-
-    @abstractmethod
-    def finish(self) -> None: ...
 
 
 class Backend(ABC):
@@ -89,13 +50,13 @@ class Backend(ABC):
         """To hold while using a network."""
         return Lock()
 
-    def lanes(self) -> Lanes | None:
-        """For a worker to use this back end's networks in, if they wait for a device."""
-        return None
+    def runner(self, saturated: bool, on_error: Callable[[BaseException], object]) -> Runner:
+        """For a worker to run its searches in. `saturated` says that every core has a worker."""
+        return QueueRunner(saturated, on_error)
 
-    def frame_memory(self) -> "NewPixels | None":
-        """Where to decode, if a device that resizes can read from there."""
-        return None
+    def detector_module(self, decoder: str) -> str:
+        """The module whose `DETECTOR` drives this back end's networks, for a card's `decoder`."""
+        return detector_module(decoder)
 
     def default_precision(self, has_int8_ranges: bool) -> str:
         return "fp32"
@@ -107,9 +68,13 @@ class Backend(ABC):
         return cpu_name()
 
     @contextmanager
-    def hosting(self, graphs: list[Path], workers: int) -> Iterator[str | None]:
+    def hosting(self, graphs: list[Path]) -> Iterator[str | None]:
         """Run whatever the workers share, and give its address."""
         yield None
+
+
+def detector_module(decoder: str) -> str:
+    return f"facesieve.engine.detectors.{decoder}"
 
 
 def open_backend(name: str, threads: int = 1, address: str | None = None) -> Backend:

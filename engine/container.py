@@ -1,6 +1,6 @@
 """Containers: files that hold other files.
 
-A kind of container is one module in sources/, named in `MODULES`, with two functions:
+A kind of container is one module in containers/, named in `MODULES`, with two functions:
 
     def sniff(head: bytes, tail: bytes) -> str | None
     def open_container(format: str, stream: BinaryIO, path: str | None) -> Container
@@ -8,7 +8,7 @@ A kind of container is one module in sources/, named in `MODULES`, with two func
 `sniff` sees every file that is not media, so it is quick and its module imports nothing heavy.
 It gets the first `HEAD_BYTES` and the last `TAIL_BYTES` (no tail for a large compressed member).
 `stream` is seekable, at its start, and closed by the caller. `path` is given for a file on disk.
-Both `open_container` and a container's methods raise the errors in problems.py; any other
+Both `open_container` and a container's methods raise the errors in errors.py; any other
 exception is reported as damage.
 """
 
@@ -19,11 +19,12 @@ from datetime import UTC, datetime
 from functools import cache
 from importlib import import_module
 from types import ModuleType
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
+from facesieve.engine import medium
 from facesieve.engine.errors import EvidenceError
 
-MODULES = ("tar", "compressed", "sevenzip", "pdf", "aff4", "unopened", "disk", "zip")  # in order
+MODULES = ("tar", "compressed", "sevenzip", "pdf", "aff4", "refused", "disk", "zip")  # in order
 HEAD_BYTES = 68 * 1024
 TAIL_BYTES = 1024
 SMALL_BYTES = 16 << 20  # files up to this size are read whole; larger ones are streamed
@@ -76,18 +77,29 @@ class Container(ABC):
         """Release what the container holds, apart from its stream."""
 
 
-def sniff(head: bytes, tail: bytes) -> tuple[str, str] | None:
-    """The module that recognises this content, and its name for the format."""
+class Kind(NamedTuple):
+    """What a file is, by its content."""
+
+    format: str
+    module: str | None = None  # of a container; None for a picture or a video
+
+
+def identify(head: bytes, tail: bytes) -> Kind | None:
+    """Media is looked for first, and then each kind of container."""
+    if format := medium.sniff(head):
+        return Kind(format)
     for name, module in _modules().items():
         if format := module.sniff(head, tail):
-            return name, format
+            return Kind(format, name)
     return None
 
 
-def open_container(kind: tuple[str, str], stream: BinaryIO, path: str | None) -> Container:
-    """Open what `sniff` recognised."""
+def open_container(kind: Kind, stream: BinaryIO, path: str | None) -> Container:
+    """A picture's members are the files that follow its end."""
     stream.seek(0)
-    container: Container = _module(kind[0]).open_container(kind[1], stream, path)
+    container: Container = _module(kind.module or "appended").open_container(
+        kind.format, stream, path
+    )
     return container
 
 

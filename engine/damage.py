@@ -4,9 +4,9 @@ import errno
 from collections.abc import Iterator
 from typing import Self
 
-from facesieve.engine.task import Finding
 from facesieve.engine.errors import EvidenceError, MissingPart, Refused, Transient
 from facesieve.engine.record import Status, readable
+from facesieve.engine.task import Finding
 from facesieve.export.errors import RunError
 
 # Damage can provoke these too, but they usually mean that a program is wrong.

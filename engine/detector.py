@@ -1,15 +1,22 @@
 """What a detector must offer: boxes for upright faces in one picture, at the size given."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
+from typing import NamedTuple
 
 import numpy as np
 
-from facesieve.engine.backend import Network
-from facesieve.engine.frame import Pixels
+from facesieve.engine.backend import Backend, Network, detector_module
+from facesieve.engine.frame import Pixels, Size
+from facesieve.engine.resize import resize_into
 from facesieve.export.card import Card
 from facesieve.kernels.boxes import Detections
+
+
+class Prepared(NamedTuple):
+    detect: Callable[[float], Detections]  # given a threshold
+    size: int  # the bytes that it holds meanwhile
 
 
 class Detector(ABC):
@@ -33,9 +40,11 @@ class Detector(ABC):
         """Memory for a picture that `detect` will get."""
         return np.empty((height, width, 3), np.uint8)
 
-    def resizes(self, pixels: Pixels, size: tuple[int, int]) -> bool:
-        """Whether its device should bring the picture to this width and height."""
-        return False
+    def prepare(self, pixels: Pixels, size: Size, padded: Size, recurring: bool) -> Prepared:
+        """Get ready for one run on the picture at `size`, on a canvas of the `padded` size."""
+        canvas = self.new_canvas(*padded)
+        resize_into(pixels, canvas, recurring, size)
+        return Prepared(lambda threshold: self.detect(canvas, threshold, recurring), canvas.size)
 
     @abstractmethod
     def detect(self, canvas: Pixels, threshold: float, recurring: bool) -> Detections:
@@ -43,8 +52,12 @@ class Detector(ABC):
 
 
 def open_detector(
-    card: Card, networks: Mapping[str, Network], options: Mapping[str, str | float]
+    card: Card,
+    networks: Mapping[str, Network],
+    options: Mapping[str, str | float],
+    backend: Backend | None = None,
 ) -> Detector:
-    module = import_module(f"facesieve.engine.detectors.{card.decoder}")
-    detector: Detector = module.DETECTOR(card, networks, options)
+    """`backend` is the one that loaded the networks."""
+    name = backend.detector_module(card.decoder) if backend else detector_module(card.decoder)
+    detector: Detector = import_module(name).DETECTOR(card, networks, options)
     return detector

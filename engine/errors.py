@@ -11,6 +11,15 @@ class Refused(EvidenceError):
     """The file is past a limit, encrypted, or a container that we cannot open: `refused`."""
 
 
+class PastExpansion(Refused):
+    """The file would take its container past the limit on expansion."""
+
+    def __init__(self, consequence: str = "") -> None:
+        super().__init__(
+            f"past the limit on expansion: it may be a decompression bomb{consequence}"
+        )
+
+
 class NotMedia(EvidenceError):
     """The file looked like media and holds no picture, as an MP4 of sound does: `not_media`."""
 

@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]
+Size = tuple[int, int]  # width and height
 
 # Given a picture's full width and height, the share of that resolution (0 to 1) that is needed.
 ScaleNeeded = Callable[[int, int], float]
-# Gives an array of some shape to decode into.
-NewPixels = Callable[[tuple[int, int, int]], Pixels]
 
 
 @dataclass(slots=True)

@@ -13,14 +13,14 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, BinaryIO, Protocol, cast
 
+from facesieve.engine.errors import EvidenceError
 from facesieve.engine.media.header import Header
 from facesieve.engine.media.libraries import blamed_if_broken
 from facesieve.engine.media.signatures import HEAD_BYTES, sniff
-from facesieve.engine.errors import EvidenceError
 from facesieve.export.errors import FacesieveError
 
 if TYPE_CHECKING:
-    from facesieve.engine.frame import Frame, NewPixels, ScaleNeeded
+    from facesieve.engine.frame import Frame, ScaleNeeded
 
 __all__ = ["DEFAULT_FPS", "HEAD_BYTES", "Header", "frames", "probe", "read_picture", "sniff"]
 
@@ -51,7 +51,6 @@ class _Decoder(Protocol):
         stream: BinaryIO,
         scale_needed: ScaleNeeded,
         fps: float,
-        *new: NewPixels | None,
     ) -> Iterator[Frame]: ...
 
     def probe(self, format: str, stream: BinaryIO) -> Header: ...
@@ -62,16 +61,15 @@ def frames(
     content: bytes | BinaryIO,
     scale_needed: ScaleNeeded,
     fps: float = DEFAULT_FPS,
-    new: NewPixels | None = None,
 ) -> Iterator[Frame]:
     """Yield every page, or `fps` frames a second, upright and at or above the needed scale.
 
     Yields at least one frame or raises EvidenceError. An error after a frame means that the file
-    is damaged, and that what survives was yielded. The pixels may be read-only. A JPEG is
-    decoded into memory from `new`, if that is given. A broken library raises RunError.
+    is damaged, and that what survives was yielded. The pixels may be read-only. A broken library
+    raises RunError.
     """
     with _as_evidence_errors(format):
-        yield from _frames(format, content, scale_needed, fps, new)
+        yield from _frames(format, content, scale_needed, fps)
 
 
 def probe(format: str, content: bytes | BinaryIO) -> Header:
@@ -99,10 +97,9 @@ def _frames(
     content: bytes | BinaryIO,
     scale_needed: ScaleNeeded,
     fps: float = DEFAULT_FPS,
-    new: NewPixels | None = None,
 ) -> Iterator[Frame]:
-    found, memory = False, [new] if format == "jpeg" else []
-    for frame in _decoder(format).frames(format, _rewound(content), scale_needed, fps, *memory):
+    found = False
+    for frame in _decoder(format).frames(format, _rewound(content), scale_needed, fps):
         found = True
         yield frame
     if not found:

@@ -11,13 +11,14 @@ import msgspec
 from msgspec.structs import replace
 
 from facesieve import __version__
-from facesieve.engine.backend import Backend, open_backend
-from facesieve.engine.settings import DEFAULT_BACKEND, DEFAULT_MAX_SIDE, Settings
+from facesieve.engine.backend import Backend, detector_module, open_backend
+from facesieve.engine.settings import BEST_DETECTOR, DEFAULT_BACKEND, INCLUDED_DETECTOR, Settings
 from facesieve.export import store
 from facesieve.export.build import exported
 from facesieve.export.card import Card, load_card
 from facesieve.export.errors import ConfigError
 from facesieve.export.ranges import find_ranges
+from facesieve.export.text import is_yaml_path
 
 log = logging.getLogger("facesieve")
 
@@ -55,11 +56,11 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     matching: Matching | None = None
 
     @contextmanager
-    def hosted(self, workers: int) -> Iterator["Recipe"]:
+    def hosted(self) -> Iterator["Recipe"]:
         """Start whatever the workers share, and give the recipe that leads them to it."""
         graphs = [Path(path) for path in self.graphs.values()]
         graphs += [Path(self.matching.embedder.graph)] if self.matching else []
-        with self.backend().hosting(graphs, workers) as address:
+        with self.backend().hosting(graphs) as address:
             yield replace(self, address=address)
 
     def backend(self, threads: int = 1) -> Backend:
@@ -67,9 +68,9 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def prepare(settings: Settings) -> Recipe:
-    """Check the settings against this machine, before any work."""
+    """Check the settings against this machine, before any work. References are embedded later."""
     card = load_card(str(settings.detector or default_detector()), "detect")
-    if not card.decoder.isidentifier() or not find_spec(f"{__package__}.detectors.{card.decoder}"):
+    if not card.decoder.isidentifier() or not find_spec(detector_module(card.decoder)):
         raise ConfigError(f"the card of {card.name} names an unknown decoder, {card.decoder!r}")
     backend_name = settings.backend or DEFAULT_BACKEND
     backend = open_backend(backend_name)
@@ -80,18 +81,16 @@ def prepare(settings: Settings) -> Recipe:
         from facesieve.engine.detector import open_detector
 
         open_detector(card, {}, options)
-    is_file = str(settings.detector).lower().endswith((".yaml", ".yml"))
+    is_file = is_yaml_path(str(settings.detector))
     settled = replace(
-        settings,
+        settings.with_size_settled(),
         detector=str(Path(str(settings.detector)).resolve()) if is_file else card.name,
         threshold=float(card.threshold or 0 if settings.threshold is None else settings.threshold),
-        max_side=None if settings.resize else int(settings.max_side or DEFAULT_MAX_SIDE),
-        single_pass=settings.single_pass or settings.resize is not None,
         backend=backend_name,
         precision=precision,
         options=options,
     )
-    recipe = Recipe(
+    return Recipe(
         settings=settled,
         card=card,
         model_sha256=sha256,
@@ -102,11 +101,6 @@ def prepare(settings: Settings) -> Recipe:
             name: metadata.version(name) for name in (backend.package, "llvmlite", "numba", "numpy")
         },
     )
-    if settings.match:
-        from facesieve.engine.recognition.matching import with_references
-
-        return with_references(recipe)
-    return recipe
 
 
 def prepare_graphs(
@@ -125,12 +119,13 @@ def prepare_graphs(
 
 
 def default_detector() -> str:
-    if store.is_installed(load_card("yunet")):
-        return "yunet"
+    if store.is_installed(load_card(BEST_DETECTOR)):
+        return BEST_DETECTOR
     log.warning(
-        "using mtcnn; for the faster, more accurate yunet, run `facesieve models fetch yunet`"
+        f"using {INCLUDED_DETECTOR}; for the faster, more accurate {BEST_DETECTOR}, "
+        f"run `facesieve models fetch {BEST_DETECTOR}`"
     )
-    return "mtcnn"
+    return INCLUDED_DETECTOR
 
 
 def _settle_options(card: Card, asked: dict[str, str | float]) -> dict[str, str | float]:

@@ -1,4 +1,4 @@
-"""What happened to one file."""
+"""What happened to one file, and the faces that were found in it."""
 
 import base64
 import sys
@@ -8,12 +8,24 @@ from typing import Any, Literal, get_args
 
 import msgspec
 
-from facesieve.engine.record import Face
-
 SCHEMA = 1
 
 Status = Literal["ok", "partial", "container", "not_media", "skipped", "refused", "failed"]
 STATUSES: tuple[Status, ...] = get_args(Status)
+
+
+class Face(msgspec.Struct, gc=False):
+    """Positions are in pixels of the full-size picture, as a viewer shows it."""
+
+    box: tuple[float, float, float, float]  # x1, y1, x2, y2, clipped to the picture
+    score: float
+    landmarks: list[tuple[float, float]]  # eyes, nose, mouth corners; empty for some detectors
+    frame: int = 0  # the frame or page, from 0
+    time_s: float | None = None
+    rotation: int = 0  # turning the picture this many degrees anticlockwise sets the face upright
+    match: float | None = None  # the best cosine with a reference photo, when there are any
+    track: int = 0  # the video track, from 0
+    embedding: list[float] | msgspec.UnsetType = msgspec.UNSET  # stored only on request
 
 
 class Record(msgspec.Struct, gc=False):
@@ -51,11 +63,6 @@ class Record(msgspec.Struct, gc=False):
     def to_json(self) -> str:
         """One line, as `--jsonl` writes it."""
         return msgspec.json.encode(self).decode()
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain values, for `json` or a data frame."""
-        fields: dict[str, Any] = msgspec.to_builtins(self)
-        return fields
 
 
 def name_to_bytes(name: str) -> bytes:

@@ -1,6 +1,8 @@
 """How faces are looked for, as the user asked."""
 
+from collections.abc import Mapping
 from numbers import Integral, Real
+from typing import Any
 
 import msgspec
 
@@ -10,6 +12,8 @@ DEFAULT_BACKEND = "native"
 BACKENDS = (DEFAULT_BACKEND, "openvino", "onnxruntime", "tensorrt")
 PRECISIONS = ("fp32", "fp16", "int8")
 DEFAULT_MAX_SIDE = 640
+# The default is the first if its weights are installed. The second comes with facesieve.
+BEST_DETECTOR, INCLUDED_DETECTOR = "yunet", "mtcnn"
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
@@ -40,6 +44,29 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
             raise ConfigError("thorough cannot be combined with single_pass or resize")
         if (self.embedder or self.store_embeddings) and not self.match:
             raise ConfigError("embedder and store_embeddings need reference photos in match")
+
+    def with_size_settled(self) -> "Settings":
+        """`resize` implies a single pass, and without it there is always a `max_side`."""
+        return msgspec.structs.replace(
+            self,
+            max_side=None if self.resize else int(self.max_side or DEFAULT_MAX_SIDE),
+            single_pass=self.single_pass or self.resize is not None,
+        )
+
+
+def command_words(keywords: Mapping[str, Any]) -> list[str]:
+    """The options of `facesieve scan` that mean these keywords of `Scanner`."""
+    words = []
+    for name, value in keywords.items():
+        flag = "--option" if name == "options" else f"--{name.replace('_', '-')}"
+        if isinstance(value, bool):
+            words += [flag] * value
+            continue
+        if isinstance(value, Mapping):
+            value = [f"{key}={setting}" for key, setting in value.items()]
+        for each in value if isinstance(value, list | tuple) else [value] * (value is not None):
+            words += [f"{flag}={each}"] if str(each).startswith("-") else [flag, str(each)]
+    return words
 
 
 def check_range(name: str, value: float | None, kind: type, low: float, high: float) -> None:

@@ -85,10 +85,18 @@ def _graphs_in_form(
 
 
 def _key(card: Card, weights_sha256: str, ranges: Path | None) -> str:
-    """Changes with anything that shapes a graph, this package's own code included."""
-    here = Path(__file__).parent
+    """Changes with anything that shapes a graph, the code that builds it included."""
+    here = Path(__file__)
+    code = [
+        here,
+        *(
+            path
+            for name in ("graphs", "importers")
+            for path in sorted(here.with_name(name).rglob("*.py"))
+        ),
+    ]
     shaping = (card.importer, card.input, card.outputs, card.anchors, weights_sha256)
     key = hashlib.sha256(msgspec.json.encode(shaping))
-    for path in (*sorted(here.rglob("*.py")), *([ranges] if ranges else [])):
+    for path in (*code, *([ranges] if ranges else [])):
         key.update(path.read_bytes())
     return key.hexdigest()[:16]

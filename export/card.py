@@ -9,7 +9,7 @@ import msgspec
 
 from facesieve.export.errors import ConfigError
 from facesieve.export.folders import data_folder
-from facesieve.export.text import read_yaml
+from facesieve.export.text import is_yaml_path, read_yaml
 
 SHIPPED = Path(__file__).parent / "cards"
 
@@ -137,7 +137,7 @@ def card_files() -> dict[str, Path]:
 def load_card(name: str, task: Task | None = None) -> Card:
     """The card with this name, or in this YAML file."""
     files = card_files()
-    path = Path(name) if name.lower().endswith((".yaml", ".yml")) else files.get(name.lower())
+    path = Path(name) if is_yaml_path(name) else files.get(name.lower())
     if path is None:
         close = difflib.get_close_matches(name.lower(), files, n=1)
         hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(sorted(files))}"

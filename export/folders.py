@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import zlib
 from pathlib import Path
 
 import platformdirs
@@ -30,3 +31,22 @@ def write_atomically(path: Path, content: bytes | memoryview) -> None:
     except BaseException:
         os.unlink(draft)
         raise
+
+
+def write_checked(path: Path, content: bytes) -> None:
+    """For a cached file that a runtime might load without noticing damage."""
+    write_atomically(path, _checksum(content) + content)
+
+
+def read_checked(path: Path) -> bytes | None:
+    """None if the file is missing or damaged."""
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    content = stored[4:]
+    return content if stored[:4] == _checksum(content) else None
+
+
+def _checksum(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(4)

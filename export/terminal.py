@@ -1,6 +1,10 @@
-"""Text from evidence, made safe to show."""
+"""Text from evidence and users, made safe to show or to paste into a shell."""
 
+import os
 import re
+import shlex
+import sys
+from collections.abc import Sequence
 
 # Controls, line separators, marks that reorder text, and lone surrogates.
 _UNSAFE = re.compile(
@@ -13,3 +17,17 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def as_argument(path: str) -> str:
+    """A path that no command takes for an option."""
+    return os.path.join(os.curdir, path) if path.startswith("-") else path
+
+
+def shell_command(words: Sequence[str]) -> str:
+    """Quoted for this system's shell."""
+    if sys.platform == "win32":
+        import subprocess
+
+        return subprocess.list2cmdline(words)
+    return shlex.join(words)

@@ -76,6 +76,11 @@ def read_table(path: str | Path, required: Collection[str]) -> list[dict[str, st
     ]
 
 
+def is_yaml_path(name: str) -> bool:
+    """Whether a model or a target was given as a file, and not by its name."""
+    return name.lower().endswith((".yaml", ".yml"))
+
+
 def read_yaml(path: str | Path, schema: type[T], choices: Collection[str] = ()) -> T:
     """A YAML file, checked against a msgspec type. The keys in `choices` take any letter case."""
     import yaml

@@ -25,10 +25,9 @@ __all__ = [
 
 if TYPE_CHECKING:
     from facesieve.engine.case import Case
-    from facesieve.engine.record import Face
     from facesieve.engine.errors import EvidenceError
-    from facesieve.engine.record import Record
     from facesieve.engine.recognition.verifier import Verification, Verifier, verify
+    from facesieve.engine.record import Face, Record
     from facesieve.export.errors import ConfigError, FacesieveError, RunError
     from facesieve.scanner import Scanner
 
@@ -36,15 +35,15 @@ if TYPE_CHECKING:
 _HOMES = {
     "Case": "engine.case",
     "ConfigError": "export.errors",
-    "EvidenceError": "engine.problems",
-    "Face": "engine.face",
+    "EvidenceError": "engine.errors",
+    "Face": "engine.record",
     "FacesieveError": "export.errors",
     "Record": "engine.record",
     "RunError": "export.errors",
     "Scanner": "scanner",
-    "Verification": "engine.verifier",
-    "Verifier": "engine.verifier",
-    "verify": "engine.verifier",
+    "Verification": "engine.recognition.verifier",
+    "Verifier": "engine.recognition.verifier",
+    "verify": "engine.recognition.verifier",
 }
 
 

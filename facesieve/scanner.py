@@ -13,24 +13,23 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from facesieve.engine.cpu import usable_cores
-from facesieve.engine.record import Face
-from facesieve.engine.medium import DEFAULT_FPS
+from facesieve.engine.containers import appended
 from facesieve.engine.coordinator import inputs
 from facesieve.engine.coordinator.inputs import Item, Items
 from facesieve.engine.coordinator.pool import Limits
-from facesieve.engine.errors import EvidenceError
-from facesieve.engine.record import Record
 from facesieve.engine.coordinator.session import Cluster, OnProgress, Session
+from facesieve.engine.cpu import usable_cores
+from facesieve.engine.errors import EvidenceError
+from facesieve.engine.medium import DEFAULT_FPS
+from facesieve.engine.record import Face, Record
 from facesieve.engine.settings import Settings, check_range
-from facesieve.engine.containers import appended
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-    from facesieve.engine.search.finder import Finder
-    from facesieve.engine.frame import Pixels
     from facesieve.engine.coordinator.submit import Requests
+    from facesieve.engine.frame import Pixels
+    from facesieve.engine.search.finder import Finder
 
 
 class Scanner:
@@ -216,15 +215,16 @@ class Scanner:
         return futures
 
     def _detect_array(self, array: Pixels) -> list[Face]:
-        from facesieve.engine.search.finder import Finder
         from facesieve.engine.frame import Frame
+        from facesieve.engine.recognition.matching import open_finder
 
         pixels = inputs.as_rgb(array)
         height, width = pixels.shape[:2]
         with self._lock:
             self._session.check_open()
             if self._finder is None:
-                self._finder = Finder(self._session.recipe, self._session.workers)
+                recipe = self._session.recipe
+                self._finder = open_finder(recipe, recipe.backend(self._session.workers))
             finder = self._finder
             self._finding += 1
         try:

@@ -1,28 +1,15 @@
 """Detections as rows of one float32 array, and the geometry that moves them between frames."""
 
-from collections.abc import Callable
-from typing import TypeVar, cast
-
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from facesieve.kernels.jit import kernel
 
 # A row is x1, y1, x2, y2, the score, five landmarks as x and y (NaN if there are none), and the
 # quarter turns that set the face upright.
 Detections = NDArray[np.float32]
 SCORE, POINTS, TURNS, COLUMNS = 4, 5, 15, 16
 X_COLUMNS = (0, 2, 5, 7, 9, 11, 13)  # each is followed by its y
-
-Function = TypeVar("Function", bound=Callable[..., object])
-
-
-def kernel(function: Function) -> Function:
-    """Compile on first use, to run without the GIL."""
-    try:
-        compiled = njit(cache=True, nogil=True, error_model="numpy")(function)
-    except RuntimeError:  # neither the installation nor the home folder can hold a cache
-        compiled = njit(nogil=True, error_model="numpy")(function)
-    return cast(Function, compiled)
 
 
 def no_detections() -> Detections:

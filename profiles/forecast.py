@@ -11,8 +11,8 @@ import numpy as np
 from facesieve.engine.search.strategy import decoding_scale
 from facesieve.engine.settings import Settings
 from facesieve.export.card import Card
-from facesieve.profiles.network_inputs import Canvases
 from facesieve.profiles.evidence import Evidence, Sampled
+from facesieve.profiles.network_inputs import NetworkInputs
 from facesieve.profiles.profile import Picture
 from facesieve.profiles.speed import Speed
 from facesieve.profiles.time_model import detector_key, family
@@ -37,6 +37,15 @@ class _Stages(NamedTuple):
     find: float  # for each frame
 
 
+class _Work:
+    """The sampled files, and one thread's seconds for each."""
+
+    def __init__(self, files: Sequence[Sampled], costs: np.ndarray) -> None:
+        self.files, self.costs = files, costs
+        self.weights = np.array([file.weight for file in files])
+        self.total_s = float(self.weights @ costs)
+
+
 class Forecaster:
     """Where the sample was timed, each stage of the model is scaled to agree with it."""
 
@@ -45,54 +54,67 @@ class Forecaster:
         self._decode_ratios: dict[str, float] = {}
         self._find_ratio: float | None = None
         if evidence.settings and tried_card:
-            self._compare(evidence.settings, Canvases(tried_card, evidence.settings))
+            self._compare(evidence.settings, NetworkInputs(tried_card, evidence.settings))
 
     def forecast(
         self, card: Card, settings: Settings, workers: int | None, budget_s: float = 1.0
     ) -> Forecast:
-        evidence, overheads = self._evidence, self._speed.overheads
-        canvases = Canvases(card, settings, budget_s)
-        workers = min(workers or overheads.workers, self._speed.machine.cores)
-        by_weight = sorted(evidence.sample, key=lambda file: -file.weight)  # searched first
-        costs = np.array([self._cost(file, settings, canvases) for file in by_weight])
-        weights = np.array([file.weight for file in by_weight])
-        work = float(weights @ costs)
-        built_s, unbuilt_s = self._engines(settings, canvases)
-        fixed = overheads.startup_s + overheads.per_file_s * evidence.files + built_s
-        fixed += self._importing_s(workers)
-        if not work:
-            return Forecast(fixed, fixed * (1 - _UNTRIED_ERROR), fixed * (1 + _UNTRIED_ERROR))
+        inputs = NetworkInputs(card, settings, budget_s)
+        workers = min(workers or self._speed.overheads.workers, self._speed.machine.cores)
+        files = sorted(self._evidence.sample, key=lambda file: -file.weight)  # searched first
+        work = _Work(files, np.array([self._cost(file, settings, inputs) for file in files]))
+        loading_s, building_s = self._engines(settings, inputs)
+        fixed_s = self._fixed_s(workers) + loading_s
+        if not work.total_s:
+            return Forecast(fixed_s, fixed_s * (1 - _UNTRIED_ERROR), fixed_s * (1 + _UNTRIED_ERROR))
 
-        # A file is one worker's, so the job ends with some of them idle.
-        longest = float(costs.max())
-        tail = float(weights @ costs**2) / work * (workers - 1) / workers / 2
-        busy = min(workers, work / longest)
-        crowding = 1 + (overheads.slowdown - 1) * max(busy - 1, 0) / max(overheads.workers - 1, 1)
-        slowdown = overheads.slowdown if overheads.workers == 1 else crowding
-        seconds = fixed + slowdown * max(min(work / workers + tail, work), longest)
+        seconds = fixed_s + self._wall_s(work, workers)
+        sampling_error = self._sampling_error(work, settings, inputs) * (1 - fixed_s / seconds)
+        if settings == self._evidence.settings and self._find_ratio is not None:
+            margin = math.exp(_Z * math.hypot(_TRIED_ERROR, sampling_error))
+            seconds += building_s / workers
+            return Forecast(seconds, seconds / margin, seconds * margin)
+        margin = math.exp(_Z * math.hypot(_UNTRIED_ERROR, sampling_error))
+        return Forecast(seconds, seconds / margin, seconds * margin + building_s)
 
-        tried = settings == evidence.settings and self._find_ratio is not None
-        guessed = sum(f.weight * f.guessed_bytes for f in by_weight) / _PHOTO.size
-        guessed *= sum(self._stages(_PHOTO, settings, canvases))
-        guessed += float((weights * costs) @ [1 - file.listed_share for file in by_weight]) / 2
-        sampled = math.sqrt(_variance(by_weight, costs) + guessed**2 / 4) / work
-        error = math.hypot(
-            _TRIED_ERROR if tried else _UNTRIED_ERROR, sampled * (1 - fixed / seconds)
-        )
-        margin = math.exp(_Z * error)
-        if tried:
-            seconds += unbuilt_s / workers
-        return Forecast(seconds, seconds / margin, seconds * margin + (0 if tried else unbuilt_s))
+    def _fixed_s(self, workers: int) -> float:
+        """What more workers do not shorten: starting, importing, and the coordinator's share."""
+        overheads = self._speed.overheads
+        per_file_s = overheads.per_file_s * self._evidence.files
+        return overheads.startup_s + per_file_s + self._importing_s(workers)
 
-    def _cost(self, file: Sampled, settings: Settings, canvases: Canvases) -> float:
+    def _wall_s(self, work: _Work, workers: int) -> float:
+        """A file is one worker's, so the job ends with some of them idle."""
+        longest_s = float(work.costs.max())
+        typical_s = float(work.weights @ work.costs**2) / work.total_s
+        idle_s = typical_s * (workers - 1) / workers / 2
+        shared_s = max(min(work.total_s / workers + idle_s, work.total_s), longest_s)
+        return shared_s * self._slowdown(busy=min(workers, work.total_s / longest_s))
+
+    def _slowdown(self, busy: float) -> float:
+        """How much slower each worker is when this many run, from what was measured with all."""
+        measured = self._speed.overheads
+        if measured.workers == 1:
+            return measured.slowdown
+        return 1 + (measured.slowdown - 1) * max(busy - 1, 0) / (measured.workers - 1)
+
+    def _sampling_error(self, work: _Work, settings: Settings, inputs: NetworkInputs) -> float:
+        """As a share of the work. What had to be guessed is taken to be uncertain by half."""
+        unseen_photos = sum(file.weight * file.guessed_bytes for file in work.files) / _PHOTO.size
+        unseen_s = unseen_photos * sum(self._stages(_PHOTO, settings, inputs))
+        unlisted_shares = [1 - file.listed_share for file in work.files]
+        guessed_s = unseen_s + float((work.weights * work.costs) @ unlisted_shares) / 2
+        return math.sqrt(_variance(work.files, work.costs) + (guessed_s / 2) ** 2) / work.total_s
+
+    def _cost(self, file: Sampled, settings: Settings, inputs: NetworkInputs) -> float:
         """One thread's seconds."""
         tried = self._evidence.settings
         cost = file.listing_s + (file.read_s if tried else self._speed.model.read_s(file.size))
         if file.guessed_bytes:
-            cost += file.guessed_bytes / _PHOTO.size * sum(self._stages(_PHOTO, settings, canvases))
+            cost += file.guessed_bytes / _PHOTO.size * sum(self._stages(_PHOTO, settings, inputs))
         if file.picture is None:
             return cost
-        decode, find = self._stages(file.picture, settings, canvases)
+        decode, find = self._stages(file.picture, settings, inputs)
         if tried and file.decode_s is not None:
             decode = file.decode_s * self._decode_s(file.picture, settings)
             decode /= self._decode_s(file.picture, tried)
@@ -102,10 +124,10 @@ class Forecaster:
             find *= self._find_ratio or 1
         return cost + (decode + self._evidence.frames_of(file) * find) / file.copies
 
-    def _stages(self, picture: Picture, settings: Settings, canvases: Canvases) -> _Stages:
+    def _stages(self, picture: Picture, settings: Settings, inputs: NetworkInputs) -> _Stages:
         size = picture.width, picture.height
         find = self._speed.model.find_s(
-            detector_key(settings), picture, decoding_scale(settings, *size), canvases.pixels(*size)
+            detector_key(settings), picture, decoding_scale(settings, *size), inputs.pixels(*size)
         )
         return _Stages(self._decode_s(picture, settings), find)
 
@@ -113,7 +135,7 @@ class Forecaster:
         scale = decoding_scale(settings, picture.width, picture.height)
         return max(self._speed.model.decode_s(picture, scale, self._evidence.fps), 1e-6)
 
-    def _compare(self, settings: Settings, canvases: Canvases) -> None:
+    def _compare(self, settings: Settings, inputs: NetworkInputs) -> None:
         decoding: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))
         finding = np.zeros(2)
         for file in self._evidence.sample:
@@ -121,7 +143,7 @@ class Forecaster:
                 modelled = self._decode_s(file.picture, settings)
                 decoding[family(file.picture)] += [file.decode_s, modelled]
             if file.picture and file.find_s is not None:
-                modelled = self._stages(file.picture, settings, canvases).find
+                modelled = self._stages(file.picture, settings, inputs).find
                 # As many frames as were timed, at most, so that one clip does not decide it.
                 finding += min(self._evidence.frames_of(file), 4) * np.array(
                     [file.find_s, modelled]
@@ -142,19 +164,19 @@ class Forecaster:
             if kind not in ("jpeg", "progressive")
         )
 
-    def _engines(self, settings: Settings, canvases: Canvases) -> tuple[float, float]:
+    def _engines(self, settings: Settings, inputs: NetworkInputs) -> tuple[float, float]:
         """The wall time of loading engines, and one thread's for those that may need building."""
         evidence, workers = self._evidence, self._speed.overheads.workers
         uses: dict[tuple[int, int], float] = defaultdict(float)
         for file in evidence.sample:
             if file.picture:
-                for shape in canvases.shapes(file.picture.width, file.picture.height):
+                for shape in inputs.shapes(file.picture.width, file.picture.height):
                     uses[shape] += file.weight / file.copies
         loads = sum(1 - (1 - 1 / workers) ** count for count in uses.values())
         load_s = self._speed.engine_load_s[detector_key(settings)]
         build_s, built = _USUAL_BUILD_OVER_LOAD * load_s, set[tuple[int, int]]()
         if settings == evidence.settings:  # the sample has built its own engines
-            built = built.union(*(canvases.shapes(*size) for size in evidence.built))
+            built = built.union(*(inputs.shapes(*size) for size in evidence.built))
         if built and evidence.first_use_s:  # and shows how many others are cached
             loaded = [s for s in evidence.first_use_s if s < _BUILD_OVER_LOAD * load_s]
             load_s = fmean(loaded) if len(loaded) > 2 else load_s

@@ -5,8 +5,8 @@ import platform
 
 import msgspec
 
-from facesieve.engine.cpu import usable_cores
-from facesieve.engine.cpu import cpu_name
+from facesieve.engine.cpu import cpu_name, usable_cores
+from facesieve.engine.settings import BEST_DETECTOR, INCLUDED_DETECTOR
 from facesieve.export import store
 from facesieve.export.card import card_files, load_card
 
@@ -51,4 +51,4 @@ def installed_detectors() -> list[str]:
     """The default one first."""
     cards = [load_card(name) for name in card_files()]
     names = [card.name for card in cards if card.task == "detect" and store.is_installed(card)]
-    return sorted(names, key=lambda name: (name != "yunet", name != "mtcnn", name))
+    return sorted(names, key=lambda name: (name != BEST_DETECTOR, name != INCLUDED_DETECTOR, name))

@@ -9,8 +9,7 @@ import time
 import numpy as np
 
 from facesieve.engine.detector import Detector, open_detector
-from facesieve.engine.frame import Pixels
-from facesieve.engine.search.passes import Size
+from facesieve.engine.frame import Pixels, Size
 from facesieve.engine.search.strategy import Search, finest_scale
 from facesieve.engine.settings import Settings
 from facesieve.export.card import Card
@@ -35,7 +34,7 @@ class _Blind(Detector):
         return no_detections()
 
 
-class Canvases:
+class NetworkInputs:
     """After `budget_s` of searching, a new size is scaled from the nearest one searched."""
 
     def __init__(self, card: Card, settings: Settings, budget_s: float = math.inf) -> None:

@@ -14,7 +14,13 @@ from numpy.typing import NDArray
 from facesieve.export.errors import ConfigError
 from facesieve.profiles.accuracy import interpolate, profile_curves
 from facesieve.profiles.profile import Picture, Profile, Row
-from facesieve.profiles.time_model import Observation, TimeModel, detector_key, family, fit_time_model
+from facesieve.profiles.time_model import (
+    Observation,
+    TimeModel,
+    detector_key,
+    family,
+    fit_time_model,
+)
 
 Floats = NDArray[np.float64]
 

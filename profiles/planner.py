@@ -1,16 +1,13 @@
 """Choosing among settings, by their predicted time and F1."""
 
 import math
-import os
 import re
-import shlex
-import subprocess
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from facesieve.engine.settings import Settings
+from facesieve.engine.settings import Settings, command_words
 from facesieve.export.errors import ConfigError
+from facesieve.export.terminal import as_argument, shell_command
 from facesieve.profiles.accuracy import Expected
 from facesieve.profiles.forecast import Forecast
 
@@ -61,22 +58,15 @@ def choose(
 
 
 def scan_options(settings: Settings) -> list[str]:
-    """The words that ask `facesieve scan` for these settings."""
-    words = []
-    for name in ("detector", "threshold", "max_side", "resize", "backend", "precision"):
-        if (value := getattr(settings, name)) is not None:
-            words += [f"--{name.replace('_', '-')}", str(value)]
-    words += ["--single-pass"] * settings.single_pass + ["--thorough"] * settings.thorough
-    for name, value in settings.options.items():
-        words += ["--option", f"{name}={value}"]
-    return words
+    """The words that ask `facesieve scan` for these settings. Latency history is filed by them."""
+    names = ("detector", "threshold", "max_side", "resize", "backend", "precision")
+    return command_words(
+        {name: getattr(settings, name) for name in (*names, "single_pass", "thorough", "options")}
+    )
 
 
 def scan_command(paths: Sequence[str], options: Sequence[str]) -> str:
-    """Quoted for this system's shell."""
-    named = [os.path.join(os.curdir, path) if path.startswith("-") else path for path in paths]
-    words = ["facesieve", "scan", *named, *options]
-    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+    return shell_command(["facesieve", "scan", *map(as_argument, paths), *options])
 
 
 def parse_duration(text: str) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from facesieve.engine.settings import DEFAULT_MAX_SIDE, Settings
+from facesieve.engine.settings import BEST_DETECTOR, DEFAULT_MAX_SIDE, Settings
 from facesieve.export.card import card_files, load_card
 from facesieve.export.errors import ConfigError
 from facesieve.profiles import accuracy
@@ -20,7 +20,7 @@ from facesieve.profiles.target import Target
 PLANNED_SIDES = (160, 224, 320, 416, 512, 640, 800, 1024)
 
 
-class Oracle(ABC):
+class Predictor(ABC):
     """Answers for one machine, from one source: measured and published figures never mix."""
 
     source: str
@@ -39,7 +39,7 @@ class Oracle(ABC):
     def predict(self, wanted: Sequence[Settings]) -> tuple[Evidence, list[Option]]: ...
 
 
-class Measured(Oracle):
+class Measured(Predictor):
     """Answers from facesieve's own times."""
 
     def __init__(self, workers: int | None, curves: Sequence[accuracy.Curve] = ()) -> None:
@@ -93,7 +93,7 @@ class Profiled(Measured):
         self.description = f"from a profile of {speed.machine}"
 
     def default(self) -> str:
-        return "yunet" if "yunet" in self._detectors else next(iter(self._detectors), "yunet")
+        return min(self._detectors, key=lambda name: name != BEST_DETECTOR, default=BEST_DETECTOR)
 
     def candidates(self, asked: Settings) -> list[Settings]:
         sized = self._sized(asked, [name for name in self._detectors if name in card_files()])
@@ -126,7 +126,7 @@ class Profiled(Measured):
         return None
 
 
-class Published(Oracle):
+class FromThePaper(Predictor):
     """Answers for a target, from the paper's table."""
 
     source = "published"
@@ -152,10 +152,7 @@ class Published(Oracle):
 
 
 def at_size(settings: Settings, asked: Settings) -> Settings:
-    return replace(
-        settings,
-        max_side=None if asked.resize else asked.max_side or DEFAULT_MAX_SIDE,
-        resize=asked.resize,
-        single_pass=asked.single_pass or asked.resize is not None,
-        thorough=asked.thorough,
-    )
+    size = {
+        name: getattr(asked, name) for name in ("max_side", "resize", "single_pass", "thorough")
+    }
+    return replace(settings, **size).with_size_settled()

@@ -109,7 +109,6 @@ class Profile(msgspec.Struct, kw_only=True):
     machine: Machine  # the one that really ran it
     versions: dict[str, str]
     data: Literal["calibration", "generated", "files"]
-    clock: Literal["wall", "cpu"] = "wall"
     images: list[Picture]
     runs: list[Run]
     decoding: list[Row] = []  # more formats and sizes, read and decoded only

@@ -9,9 +9,9 @@ import msgspec
 from msgspec.structs import replace
 
 from facesieve.engine.cpu import usable_cores
-from facesieve.engine.settings import Settings
+from facesieve.engine.settings import BEST_DETECTOR, Settings
 from facesieve.export.errors import ConfigError
-from facesieve.export.text import read_yaml
+from facesieve.export.text import is_yaml_path, read_yaml
 
 FOLDER = Path(__file__).with_name("targets")
 LOCAL = "local"
@@ -54,7 +54,7 @@ def target_names() -> list[str]:
 def load_target(name: str | None = None) -> Target:
     """A shipped target by name, or a YAML file by path."""
     name = str(name or LOCAL)
-    if name.lower().endswith((".yaml", ".yml")):
+    if is_yaml_path(name):
         path = Path(name)
     elif (key := re.sub(r"[\s_]+", "-", name.strip().lower())) in target_names():
         path = FOLDER / f"{key}.yaml"
@@ -93,5 +93,5 @@ def _has_ranges(detector: str | None) -> bool:
     from facesieve.export.card import load_card
     from facesieve.export.ranges import find_ranges
 
-    card = load_card(str(detector or "yunet"), "detect")
+    card = load_card(str(detector or BEST_DETECTOR), "detect")
     return store.is_installed(card) and bool(find_ranges(card, store.checked_weights(card)[1]))

@@ -9,8 +9,8 @@ import pytest
 
 from facesieve.bench.accuracy.datasets import load_dataset
 from facesieve.bench.default_passes import kept_shares
-from facesieve.engine.search.finder import Finder
 from facesieve.engine.recipe import prepare
+from facesieve.engine.search.finder import Finder
 from facesieve.engine.settings import Settings
 
 pytestmark = pytest.mark.slow

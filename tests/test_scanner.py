@@ -13,8 +13,8 @@ import pytest
 from PIL import Image
 
 from facesieve import ConfigError, RunError, Scanner
-from facesieve.engine.errors import EvidenceError
 from facesieve.engine.container import SMALL_BYTES
+from facesieve.engine.errors import EvidenceError
 from support.examples import examples, promised
 from support.scans import make_folder, scan, tarred, workers, zipped
 

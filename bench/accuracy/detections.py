@@ -12,10 +12,10 @@ from tqdm import tqdm
 from facesieve.bench.accuracy.datasets import Boxes, Sample
 from facesieve.engine import medium
 from facesieve.engine.cpu import usable_cores
-from facesieve.engine.record import Face
-from facesieve.engine.search.finder import Finder
 from facesieve.engine.errors import EvidenceError
 from facesieve.engine.recipe import prepare
+from facesieve.engine.record import Face
+from facesieve.engine.search.finder import Finder
 from facesieve.engine.settings import Settings
 from facesieve.export.errors import ConfigError, RunError
 
@@ -37,7 +37,7 @@ def detect_dataset(
     floor = max(floor, recipe.card.floor)
     lowered = replace(recipe.settings, threshold=min(floor, recipe.settings.threshold or 0))
     local = threading.local()
-    with replace(recipe, settings=lowered).hosted(workers) as hosted:
+    with replace(recipe, settings=lowered).hosted() as hosted:
 
         def detect(sample: Sample) -> Boxes:
             if not hasattr(local, "finder"):

@@ -55,26 +55,10 @@ def load_labelled(
         raise ConfigError(f"{labels} has no rows below its header")
     top = Path(dataset).parent if os.path.isfile(dataset) else Path(dataset)
     names = [row[column_key(file_column)].replace("\\", "/") for row in rows]
-    boxed = "face" in rows[0]
-    known = _annotated(dataset, top) if boxed else _pictures(top, names)
+    known = _annotated(dataset, top) if "face" in rows[0] else _pictures(top, names)
 
-    faces: dict[tuple[str, int | None], dict[str, str]] = {}
-    spellings: dict[tuple[str, str], str] = {}
-    for name, row in zip(names, rows, strict=True):
-        if (sample := known.get(name)) is None:
-            continue
-        box = _box_number(row["face"], sample, labels) if boxed else None
-        values = {}
-        for column in needed:
-            text = " ".join(row[column_key(column)].split()) or BLANK
-            text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-            values[column] = spellings.setdefault(
-                (column, normalize("NFKC", text).casefold()), text
-            )
-        if box is not None and sample.ignored[box]:
-            continue
-        if faces.setdefault((sample.name, box), values) != values:
-            raise ConfigError(f"{labels} gives one face in {name!r} two different labels")
+    present = [(known[name], row) for name, row in zip(names, rows, strict=True) if name in known]
+    faces = _labels_by_face(present, needed, labels)
     if not faces:
         raise ConfigError(f"no face in {labels} is in {dataset}; the first is {names[0]!r}")
     if absent := [name for name in names if name not in known]:
@@ -94,6 +78,28 @@ def load_labelled(
         sizes=np.array([_size(known[name], box) for name, box in faces]),
         groups=groups,
     )
+
+
+def _labels_by_face(
+    rows: list[tuple[Sample, dict[str, str]]], columns: list[str], labels: str
+) -> dict[tuple[str, int | None], dict[str, str]]:
+    """By each sample's name and box. A label that is spelled in several ways takes the first."""
+    faces: dict[tuple[str, int | None], dict[str, str]] = {}
+    spellings: dict[tuple[str, str], str] = {}
+
+    def label(column: str, cell: str) -> str:
+        text = " ".join(cell.split()) or BLANK
+        text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+        return spellings.setdefault((column, normalize("NFKC", text).casefold()), text)
+
+    for sample, row in rows:
+        box = _box_number(row["face"], sample, labels) if "face" in row else None
+        values = {column: label(column, row[column_key(column)]) for column in columns}
+        if box is not None and sample.ignored[box]:
+            continue
+        if faces.setdefault((sample.name, box), values) != values:
+            raise ConfigError(f"{labels} gives one face in {sample.name!r} two different labels")
+    return faces
 
 
 def _annotated(dataset: str, top: Path) -> dict[str, Sample]:

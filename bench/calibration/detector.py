@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from facesieve.bench.accuracy.datasets import Boxes
 from facesieve.bench.accuracy.detections import detect_file
 from facesieve.bench.accuracy.metrics import LEAST_IOU
-from facesieve.engine import medium
 from facesieve.bench.calibration.watcher import Watcher
+from facesieve.engine import medium
 from facesieve.engine.cpu import usable_cores
-from facesieve.engine.search.finder import Finder
 from facesieve.engine.recipe import Recipe, prepare
+from facesieve.engine.search.finder import Finder
 from facesieve.engine.settings import Settings
 from facesieve.export import store
 from facesieve.export.build import exported

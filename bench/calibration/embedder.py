@@ -6,12 +6,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from facesieve.bench.calibration.detector import LEAST_FACES, trial_graphs
-from facesieve.engine.recognition.align import aligned
 from facesieve.bench.calibration.watcher import Watcher
-from facesieve.engine.recognition.embedder import Embedder, prepare_embedder
-from facesieve.engine.search.finder import Finder
-from facesieve.engine.recognition.matching import read_photo
 from facesieve.engine.recipe import prepare
+from facesieve.engine.recognition.align import aligned
+from facesieve.engine.recognition.embedder import Embedder, prepare_embedder
+from facesieve.engine.recognition.matching import read_photo
+from facesieve.engine.search.finder import Finder
 from facesieve.engine.settings import Settings
 from facesieve.export.card import model_folders
 from facesieve.export.errors import ConfigError, RunError

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from facesieve.bench.accuracy.datasets import Boxes, Sample
 from facesieve.bench.accuracy.detections import detect_file
 from facesieve.engine.detectors.mtcnn import FACTOR, pyramid
-from facesieve.engine.search.finder import Finder
 from facesieve.engine.frame import Pixels
-from facesieve.engine.recognition.matching import read_photo
 from facesieve.engine.recipe import prepare
+from facesieve.engine.recognition.matching import read_photo
+from facesieve.engine.search.finder import Finder
 from facesieve.engine.settings import Settings
 from facesieve.export.errors import ConfigError
 from facesieve.kernels.cascade import crops

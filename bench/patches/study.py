@@ -14,10 +14,10 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from facesieve.bench.verification import roc
 from facesieve.bench.accuracy.datasets import Sample
 from facesieve.bench.patches import features, networks
 from facesieve.bench.patches.proposals import Proposals, open_proposer, propose, shrunk
+from facesieve.bench.verification import roc
 from facesieve.bench.verification.roc import Scores
 from facesieve.engine.frame import Pixels
 from facesieve.export.errors import ConfigError

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from facesieve.engine.reports.outputs import AnyPath, check_output
+from facesieve.engine.files.outputs import check_output
+from facesieve.engine.files.paths import AnyPath
 from facesieve.export.errors import ConfigError
 from facesieve.export.folders import write_atomically
 

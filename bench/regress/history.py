@@ -23,7 +23,7 @@ from facesieve.profiles.planner import scan_options
 log = logging.getLogger("facesieve")
 
 
-class Entry(msgspec.Struct, kw_only=True):
+class PastCheck(msgspec.Struct, kw_only=True):
     format: Literal[1] = 1
     created: Annotated[datetime, msgspec.Meta(tz=True)] = msgspec.field(
         default_factory=lambda: datetime.now(UTC)
@@ -53,7 +53,7 @@ class History:
         self.entries = []  # oldest first
         for path in self.folder.glob("*.json"):
             try:
-                self.entries.append(msgspec.json.decode(read_text(path), type=Entry))
+                self.entries.append(msgspec.json.decode(read_text(path), type=PastCheck))
             except (msgspec.DecodeError, ConfigError) as error:
                 if path.name.startswith("baseline"):  # or the next run would quietly replace it
                     raise ConfigError(
@@ -62,15 +62,15 @@ class History:
                 log.warning("leaving out %s: %s", path, error)
         self.entries.sort(key=lambda entry: entry.created)
 
-    def since_baseline(self) -> list[Entry]:
+    def since_baseline(self) -> list[PastCheck]:
         """Starting with the latest baseline; all of them if there is none."""
         starts = [place for place, entry in enumerate(self.entries) if entry.is_baseline]
         return self.entries[max(starts, default=0) :]
 
-    def baseline(self) -> Entry | None:
+    def baseline(self) -> PastCheck | None:
         return next((entry for entry in self.since_baseline() if entry.is_baseline), None)
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: PastCheck) -> None:
         kind = "baseline" if entry.is_baseline else "run"
         name = f"{kind}-{entry.created:%Y%m%dT%H%M%S}-{secrets.token_hex(4)}.json"
         write_atomically(self.folder / name, msgspec.json.encode(entry))

@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image
 
 from facesieve.bench.accuracy import metrics
-from facesieve.bench.timing import scenes
-from facesieve.bench.timing import messages as wire
 from facesieve.bench.accuracy.datasets import Sample
+from facesieve.bench.timing import messages as wire
+from facesieve.bench.timing import scenes
 from facesieve.bench.timing.client import Timer
 from facesieve.engine.settings import Settings
 from facesieve.profiles.profile import STAGES

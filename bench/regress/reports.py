@@ -6,7 +6,7 @@ from html import escape
 from statistics import median
 from xml.etree import ElementTree
 
-from facesieve.bench.regress.history import Entry
+from facesieve.bench.regress.history import PastCheck
 from facesieve.bench.regress.latency import TOTAL
 from facesieve.bench.regress.verdict import Check, scaled_time
 from facesieve.export.terminal import printable
@@ -39,7 +39,7 @@ def junit(checks: Sequence[Check]) -> bytes:
     return JUNIT_START.partition(b"\n")[0] + b"\n" + ElementTree.tostring(suite) + b"\n"
 
 
-def trend_page(entries: Sequence[Entry], title: str) -> bytes:
+def trend_page(entries: Sequence[PastCheck], title: str) -> bytes:
     entries = entries[-_SHOWN_RUNS:]
     stages = list(entries[-1].latency.stages)
     head = _cells("th", ["UTC", "build", "outcome", "F1", *(f"{name} (ms)" for name in stages)])
@@ -65,7 +65,7 @@ def _cells(tag: str, texts: Sequence[str]) -> str:
     return "".join(f"<{tag}>{escape(printable(text))}</{tag}>" for text in texts)
 
 
-def _chart(entries: Sequence[Entry], stages: Sequence[str]) -> str:
+def _chart(entries: Sequence[PastCheck], stages: Sequence[str]) -> str:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(9, 4), layout="constrained")

@@ -8,11 +8,11 @@ from pathlib import Path
 import msgspec
 
 from facesieve.engine import medium
-from facesieve.engine.record import Face
-from facesieve.engine.search.finder import Finder
-from facesieve.engine.worker import messages
-from facesieve.engine.worker.__main__ import take_pipes
 from facesieve.engine.recipe import Recipe
+from facesieve.engine.record import Face
+from facesieve.engine.runner import Runner
+from facesieve.engine.search.finder import Finder
+from facesieve.export.child import serve
 
 _TAKEN = 2  # files at a time
 
@@ -29,34 +29,28 @@ class Done(msgspec.Struct):
     faces: int
 
 
-def main() -> None:
-    orders, replies = take_pipes()
-    replies.flush()  # the greeting
-    finders: dict[bytes, Finder] = {}
-    while body := messages.receive(orders):
-        order = msgspec.msgpack.decode(body, type=Round)
-        if body not in finders:
-            # Only that a kernel is named matters here, since none is launched.
-            os.environ["FACESIEVE_KERNEL"] = __file__ if order.device_resizes else ""
-            finders[body] = Finder(order.recipe)
-        messages.send(replies, Done(_faces(finders[body], order)))
+_open: dict[bytes, tuple[Finder, Runner]] = {}
 
 
-def _faces(finder: Finder, order: Round) -> int:
-    assert finder.lanes
+def _answer(order: Round) -> Done:
+    if (key := msgspec.msgpack.encode(order)) not in _open:
+        # Only that a kernel is named matters here, since none is launched.
+        os.environ["FACESIEVE_KERNEL"] = __file__ if order.device_resizes else ""
+        backend = order.recipe.backend()
+        _open[key] = Finder(order.recipe, backend=backend), backend.runner(True, print)
+    finder, runner = _open[key]
     faces: list[Face] = []
 
     def finish(find: Callable[[], list[Face]]) -> None:
         faces.extend(find())
 
-    new = finder.new_pixels if order.feeds else None
     for content in _share_of(order):
-        for frame in medium.frames("jpeg", content, finder.scale_needed, new=new):
+        for frame in medium.frames("jpeg", content, finder.scale_needed):
             if order.feeds:
                 find, size = finder.begin(frame)
-                finder.lanes.start(partial(finish, find), size)
-    finder.lanes.finish()
-    return len(faces)
+                runner.start(partial(finish, find), size, more_follows=False)
+    runner.finish()
+    return Done(len(faces))
 
 
 def _share_of(order: Round) -> Iterator[bytes]:
@@ -67,4 +61,4 @@ def _share_of(order: Round) -> Iterator[bytes]:
 
 
 if __name__ == "__main__":
-    main()
+    serve(Round, _answer)

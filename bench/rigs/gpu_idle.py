@@ -8,29 +8,29 @@ from threading import Lock
 import numpy as np
 
 from facesieve.engine.backends.onnxruntime import OnnxRuntimeNetwork
-from facesieve.engine.frame import Pixels
+from facesieve.engine.backends.tensorrt.jobs import Floats, GpuJob, GpuReply, GpuRequest
 from facesieve.engine.backends.tensorrt.server import consumer
 from facesieve.engine.backends.tensorrt.server.answers import answers
 from facesieve.engine.backends.tensorrt.server.batcher import Batcher
 from facesieve.engine.backends.tensorrt.server.device import STREAMS
-from facesieve.engine.backends.tensorrt.jobs import Floats, Job, Reply, Request
-from facesieve.engine.backends.tensorrt.shapes import profile_for
+from facesieve.engine.backends.tensorrt.shapes import shape_range_for
+from facesieve.engine.frame import Pixels
 from facesieve.engine.resize import resize_into
 
 _SAMPLES = 13  # of a picture's bytes, by which it is recognised
 
 _network = cache(lambda graph: OnnxRuntimeNetwork(Path(graph)))
 _running = Lock()
-_recorded: dict[tuple[Request, bytes], dict[str, Floats]] = {}
+_recorded: dict[tuple[GpuRequest, bytes], dict[str, Floats]] = {}
 
 
 class _Runner:
     """Runs a picture on the CPU the first time, and from then on replays its outputs."""
 
-    def largest_batch(self, request: Request) -> int:
-        return profile_for(request.graph, *request.canvas).most[0]
+    def largest_batch(self, request: GpuRequest) -> int:
+        return shape_range_for(request.graph, *request.canvas).most[0]
 
-    def run(self, jobs: list[Job]) -> list[Reply]:
+    def run(self, jobs: list[GpuJob]) -> list[GpuReply]:
         outputs = list(map(_outputs, jobs))
         shapes = {name: (len(jobs), *values.shape[1:]) for name, values in outputs[0].items()}
         return answers(jobs, shapes, partial(_joined, outputs))
@@ -39,7 +39,7 @@ class _Runner:
         pass
 
 
-def _outputs(job: Job) -> dict[str, Floats]:
+def _outputs(job: GpuJob) -> dict[str, Floats]:
     request, flat = job.request, job.pixels.reshape(-1)
     key = request, flat[:: flat.size // _SAMPLES + 101].tobytes()
     if key not in _recorded:

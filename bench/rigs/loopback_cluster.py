@@ -26,7 +26,7 @@ _SETTINGS = {
 }
 
 
-class Node(NamedTuple):
+class LoopbackNode(NamedTuple):
     address: str  # the cluster's
     id: str
     pid: int  # of its raylet
@@ -65,12 +65,12 @@ class LoopbackCluster:
     def __exit__(self, *exception: object) -> None:
         self._resources.close()
 
-    def add_node(self, cores: int) -> Node:
+    def add_node(self, cores: int) -> LoopbackNode:
         assert self._process.stdout
         print(cores, file=self._process.stdin, flush=True)
         for line in self._process.stdout:
             if line.startswith('["'):
-                return Node(*json.loads(line))
+                return LoopbackNode(*json.loads(line))
         raise RunError("the loopback cluster did not start")
 
 

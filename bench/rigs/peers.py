@@ -7,14 +7,13 @@ import sys
 import time
 import venv
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 from facesieve.bench.accuracy.datasets import Boxes
+from facesieve.bench.rigs.processes import side_by_side
 from facesieve.export.errors import RunError
 
 PACKAGES = (
@@ -24,7 +23,7 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS
 
 
 @dataclass(frozen=True)
-class Run:
+class TimedRun:
     seconds: float
     peak_bytes: int  # resident, over all its processes
     boxes: dict[str, Boxes]  # by path
@@ -44,60 +43,31 @@ def install(folder: Path) -> Path:
 
 def run_peer(
     command: Sequence[object], files: Sequence[Path], processes: int, threads: int, scratch: Path
-) -> Run:
+) -> TimedRun:
     """`command` is the peers' Python, then the arguments of peer_process.py but the last."""
     script = Path(__file__).with_name("peer_process.py")
     arguments = [str(part) for part in (command[0], "-P", script, *command[1:], threads)]
     environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads))
     shares = ["".join(f"{path}\n" for path in files[n::processes]) for n in range(processes)]
-    seconds, peak, lines = _timed([(arguments, share) for share in shares], environment, scratch)
-    return Run(seconds, peak, {path: _boxes(rows) for path, rows in map(json.loads, lines)})
+    seconds, peak, lines = side_by_side(
+        [(arguments, share) for share in shares], environment, scratch
+    )
+    return TimedRun(seconds, peak, {path: _boxes(rows) for path, rows in map(json.loads, lines)})
 
 
-def run_ours(options: Sequence[object], files: Sequence[Path], scratch: Path) -> Run:
+def run_ours(options: Sequence[object], files: Sequence[Path], scratch: Path) -> TimedRun:
     """A whole `facesieve scan`, with its hashes and a new case file."""
     case = scratch / f"{time.monotonic_ns()}.case"
     parts = (sys.executable, "-m", "facesieve", "scan", "--files-from", "-", "--jsonl", "-")
     arguments = [str(part) for part in (*parts, "--case", case, *options)]
     listing = "".join(f"{path}\n" for path in files)
-    seconds, peak, lines = _timed([(arguments, listing)], dict(os.environ), scratch)
+    seconds, peak, lines = side_by_side([(arguments, listing)], dict(os.environ), scratch)
     records = [json.loads(line) for line in lines]
     if failed := [record for record in records if record["status"] != "ok"]:
         raise RunError(f"{failed[0]['path']}: {failed[0]['error']}")
     faces = {r["path"]: _boxes([[*f["box"], f["score"]] for f in r["faces"]]) for r in records}
-    return Run(seconds, peak, faces)
+    return TimedRun(seconds, peak, faces)
 
 
 def _boxes(rows: list[list[float]]) -> Boxes:
     return np.array(rows, np.float32).reshape(-1, 5)
-
-
-def _timed(
-    jobs: list[tuple[list[str], str]], environment: dict[str, str], scratch: Path
-) -> tuple[float, int, list[str]]:
-    """Run commands side by side, each with its input. Gives seconds, memory and their output."""
-    for n, (_, text) in enumerate(jobs):
-        (scratch / f"{n}.in").write_text(text)
-    with ExitStack() as files:
-        start = time.perf_counter()
-        processes = [
-            psutil.Popen(
-                arguments,
-                stdin=files.enter_context((scratch / f"{n}.in").open()),
-                stdout=files.enter_context((scratch / f"{n}.out").open("w")),
-                stderr=files.enter_context((scratch / f"{n}.err").open("w")),
-                env=environment,
-            )
-            for n, (arguments, _) in enumerate(jobs)
-        ]
-        peak = 0
-        while running := psutil.wait_procs(processes, timeout=0.5)[1]:
-            with suppress(psutil.Error):
-                family = [p for parent in running for p in (parent, *parent.children(True))]
-                peak = max(peak, sum(process.memory_info().rss for process in family))
-        seconds = time.perf_counter() - start
-    for n, process in enumerate(processes):
-        if process.wait():
-            raise RunError(f"{' '.join(jobs[n][0])} failed:\n{(scratch / f'{n}.err').read_text()}")
-    outputs = ((scratch / f"{n}.out").read_text() for n in range(len(jobs)))
-    return seconds, peak, [line for text in outputs for line in text.splitlines()]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from facesieve import __version__
 from facesieve.engine.backend import open_backend
 from facesieve.engine.recipe import Recipe, prepare
-from facesieve.engine.settings import DEFAULT_BACKEND, DEFAULT_MAX_SIDE, Settings
+from facesieve.engine.settings import DEFAULT_BACKEND, Settings
 from facesieve.export import store
 from facesieve.export.build import exported
 from facesieve.export.card import Card, load_card
@@ -38,10 +38,8 @@ def timing_recipe(settings: Settings) -> Recipe:
     graphs = exported(card, SYNTHETIC_WEIGHTS, SYNTHETIC, backend.forms[precision])
     return Recipe(
         settings=replace(
-            settings,
+            settings.with_size_settled(),
             threshold=1.0,
-            max_side=None if settings.resize else settings.max_side or DEFAULT_MAX_SIDE,
-            single_pass=settings.single_pass or settings.resize is not None,
             backend=name,
             precision=precision,
         ),

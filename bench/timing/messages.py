@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import msgspec
 
-from facesieve.engine.task import Page, Task
 from facesieve.engine.settings import Settings
+from facesieve.engine.task import Page, Task
 from facesieve.profiles.profile import Picture
 
 
@@ -17,7 +17,6 @@ class Use(msgspec.Struct, tag=True):
 
     settings: Settings
     fps: float = 1.0
-    cpu_time: bool = False
 
 
 class Look(msgspec.Struct, tag=True):

@@ -10,8 +10,7 @@ import numpy as np
 from PIL import Image
 
 from facesieve.bench.accuracy.datasets import Boxes, Sample
-from facesieve.engine.frame import Pixels
-from facesieve.engine.search.passes import Size
+from facesieve.engine.frame import Pixels, Size
 
 _FACE = (174, 117, 357, 335)  # in the photo, as the detectors agree on it
 _CLOTHES = np.s_[380:600]  # rows with texture and no face

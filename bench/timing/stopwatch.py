@@ -1,31 +1,30 @@
 """Times a file's stages in this thread, with the code that a scan runs."""
 
-import hashlib
 import io
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
 from msgspec.structs import replace
 
 from facesieve.bench.timing.messages import Seen
-from facesieve.engine import medium, container as source
-from facesieve.engine.backend import Backend, Best, Network, Sieve
-from facesieve.engine.search.finder import Finder
+from facesieve.engine import medium
+from facesieve.engine.backend import Backend, Network
+from facesieve.engine.container import SMALL_BYTES, identify
+from facesieve.engine.containers.opener import Opener, ends
+from facesieve.engine.errors import EvidenceError
+from facesieve.engine.files.hashes import Hashes
 from facesieve.engine.frame import Frame, Pixels
 from facesieve.engine.media.limits import check_size
-from facesieve.engine.containers.opener import Opener, ends
-from facesieve.engine.search.passes import Size
-from facesieve.engine.task import Action, Page, Task
-from facesieve.engine.worker.read import Reading
-from facesieve.engine.errors import EvidenceError
 from facesieve.engine.recipe import Recipe
+from facesieve.engine.search.finder import Finder
 from facesieve.engine.search.strategy import decoding_scale
 from facesieve.engine.settings import Settings
-from facesieve.engine.container import SMALL_BYTES
+from facesieve.engine.task import Action, Page, Task
+from facesieve.engine.worker.read import Reading
 from facesieve.profiles.profile import Picture
 from facesieve.profiles.time_model import family, frames_scanned
 
@@ -40,20 +39,22 @@ _CLIP_S, _CLIP_FRAMES = 0.3, 4  # a clip is decoded for at least this long, and 
 
 
 class _TimedBackend(Backend):
-    def __init__(self, real: Backend, clock: Callable[[], float]) -> None:
+    def __init__(self, real: Backend) -> None:
         super().__init__()
-        self._real, self._clock = real, clock
+        self._real = real
         self.calls: list[tuple[float, float]] = []  # when each began and ended
         self.shapes: set[object] = set()
 
     def load(self, graph: Path) -> Network:
-        real = self._real.load(graph)
-        return (_TimedSieve if isinstance(real, Sieve) else _TimedNetwork)(real, self)
+        return _TimedNetwork(self._real.load(graph), self)
+
+    def detector_module(self, decoder: str) -> str:
+        return self._real.detector_module(decoder)
 
     def timed(self, call: Callable[[], T], shape: object) -> T:
-        began = self._clock()
+        began = time.perf_counter()
         outputs = call()
-        self.calls.append((began, self._clock()))
+        self.calls.append((began, time.perf_counter()))
         self.shapes.add(shape)
         return outputs
 
@@ -69,27 +70,20 @@ class _TimedNetwork(Network):
     def close(self) -> None:
         self._real.close()
 
-
-class _TimedSieve(_TimedNetwork, Sieve):
-    _real: Sieve
-
-    def new_canvas(self, width: int, height: int) -> Pixels:
-        return self._real.new_canvas(width, height)
-
-    def resizes(self, pixels: Pixels, size: Size) -> bool:
-        return self._real.resizes(pixels, size)
-
-    def sift(self, pixels: Pixels, size: Size, canvas: Size, threshold: float) -> "Outputs | Best":
-        return self._timed(lambda: self._real.sift(pixels, size, canvas, threshold), id(self))
+    def __getattr__(self, name: str) -> Any:
+        """What a back end adds for its own detectors. Its other ways to run are timed too."""
+        added = getattr(self._real, name)
+        if not name.startswith("run"):
+            return added
+        return lambda *args: self._timed(lambda: added(*args), id(self))
 
 
 class Stopwatch:
     """The first of each kind of work is done twice, so that loading is in no stage's time."""
 
-    def __init__(self, recipe: Recipe, fps: float, cpu_time: bool = False) -> None:
+    def __init__(self, recipe: Recipe, fps: float) -> None:
         self._recipe, self._fps = recipe, fps
-        self._clock = time.process_time if cpu_time else time.perf_counter
-        self._backend = _TimedBackend(recipe.backend(), self._clock)
+        self._backend = _TimedBackend(recipe.backend())
         self._opener = Opener()
         self._met: set[object] = set()
 
@@ -110,9 +104,9 @@ class Stopwatch:
                     return seen
             except (EvidenceError, OSError):
                 return seen
-        began = self._clock()
+        began = time.perf_counter()
         with closing(Reading(replace(task), self._opener)) as reading:
-            took, record, page = self._clock() - began, reading.record, reading.outcome.page
+            took, record, page = time.perf_counter() - began, reading.record, reading.outcome.page
             if task.action == Action.SCAN and self._is_first(("read", record.format)) and took < 1:
                 seen = self.look(task, decode, find)
                 seen.importing += max(0.0, took - seen.read)
@@ -137,19 +131,15 @@ class Stopwatch:
                 return seen.unseen
             head, tail = ends(stream)
             stream.seek(0)
-            began = self._clock()
+            began = time.perf_counter()
             start = stream.read(_HASHED_BYTES)
-            digests = [
-                hashlib.new(name, start, usedforsecurity=False)
-                for name in ("md5", "sha1", "sha256")
-            ]
-            seen.read = (self._clock() - began) * seen.size / _HASHED_BYTES
-            digests[-1].update(tail)
-            seen.digest = digests[-1].hexdigest()
-            if format := medium.sniff(head):
-                self._look_at_media(format, stream, seen, decode, find)
-                return True
-            return source.sniff(head, tail) is None
+            hashes = Hashes(start)
+            seen.read = (time.perf_counter() - began) * seen.size / _HASHED_BYTES
+            hashes.update(tail)
+            seen.digest = hashes.digests()[-1]
+            if (kind := identify(head, tail)) and not kind.module:
+                self._look_at_media(kind.format, stream, seen, decode, find)
+            return not (kind and kind.module)
 
     def _listed_share(self, task: Task, page: Page) -> float:
         if not page.more:
@@ -167,7 +157,7 @@ class Stopwatch:
         self, format: str, content: bytes | BinaryIO, seen: Seen, decode: bool, find: bool
     ) -> None:
         stream = io.BytesIO(content) if isinstance(content, bytes) else content
-        began = self._clock()
+        began = time.perf_counter()
         try:
             header = medium.probe(format, stream)
             check_size(header.width, header.height)
@@ -178,26 +168,26 @@ class Stopwatch:
             return
         frames = self._decode(picture, stream, seen)
         if self._is_first(("decode", family(picture))) and (seen.decode or 0) < 1:
-            again = self._clock()
+            again = time.perf_counter()
             frames = self._decode(picture, stream, seen)
-            seen.importing += max(0.0, (again - began) - (self._clock() - again))
+            seen.importing += max(0.0, (again - began) - (time.perf_counter() - again))
         for frame in frames if find else ():
             self._find(frame, seen, 1 / len(frames))
 
     def _decode(self, picture: Picture, stream: BinaryIO, seen: Seen) -> list[Frame]:
         """Time the file, or the start of a long one. Gives its first few frames."""
         kept: list[Frame] = []
-        count, share, began = 0, 1.0, self._clock()
+        count, share, began = 0, 1.0, time.perf_counter()
         with suppress(EvidenceError):
             for frame in medium.frames(picture.format, stream, self._scale_needed, self._fps):
                 count += 1
                 kept += [frame] if count <= _CLIP_FRAMES else []
-                if count >= _CLIP_FRAMES and self._clock() - began > _CLIP_S:
+                if count >= _CLIP_FRAMES and time.perf_counter() - began > _CLIP_S:
                     expected = frames_scanned(picture, self._fps)
                     by_place = max(stream.tell(), 1) / max(picture.size, 1)
                     share = min(1, (count - 1) / (expected - 1) if expected > 1 else by_place)
                     break
-        seen.decode = (self._clock() - began) / share
+        seen.decode = (time.perf_counter() - began) / share
         seen.frames = count if share == 1 else (count - 1) / share + 1
         return kept
 
@@ -209,9 +199,9 @@ class Stopwatch:
         finder.recipe = self._recipe
         known, first_s = len(backend.shapes), None
         while True:
-            backend.calls, began = [], self._clock()
+            backend.calls, began = [], time.perf_counter()
             faces = finder.find(frame)
-            took = self._clock() - began
+            took = time.perf_counter() - began
             is_new = self._is_first("find") or len(backend.shapes) > known
             if first_s is not None or not is_new:
                 break

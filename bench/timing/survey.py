@@ -15,9 +15,9 @@ from msgspec.structs import replace
 from facesieve.bench.timing import messages as wire
 from facesieve.bench.timing.client import Lost, Timer
 from facesieve.engine import locator
-from facesieve.engine.task import Action, Task
-from facesieve.engine.settings import Settings
 from facesieve.engine.coordinator.walk import walk
+from facesieve.engine.settings import Settings
+from facesieve.engine.task import Action, Task
 from facesieve.profiles.evidence import Evidence, Sampled
 from facesieve.profiles.strata import Stratum, draws, stratify
 

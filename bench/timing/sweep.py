@@ -15,17 +15,17 @@ import numpy as np
 from msgspec.structs import replace
 from tqdm import tqdm
 
-from facesieve.bench.timing import scenes
-from facesieve.bench.timing import messages as wire
 from facesieve.bench.accuracy.datasets import Sample
-from facesieve.bench.timing.overheads import measure_overheads
+from facesieve.bench.timing import messages as wire
+from facesieve.bench.timing import scenes
 from facesieve.bench.timing.client import Timer
+from facesieve.bench.timing.overheads import measure_overheads
 from facesieve.engine.search.strategy import decoding_scale
 from facesieve.engine.settings import DEFAULT_MAX_SIDE, Settings
 from facesieve.export.card import Card, load_card
 from facesieve.export.errors import ConfigError
-from facesieve.profiles.network_inputs import Canvases
 from facesieve.profiles.machine import this_machine
+from facesieve.profiles.network_inputs import NetworkInputs
 from facesieve.profiles.predictors import at_size
 from facesieve.profiles.profile import Picture, Profile, Row, Run, Scores
 
@@ -49,13 +49,12 @@ class Sweep:
     repeats: int = 3
     files: Sequence[Path] = ()  # none means generated photos
     labels: Sequence[Sample] = ()  # of those files, in their order
-    cpu_time: bool = False
 
 
 def run_sweep(sweep: Sweep) -> Profile:
     """Within the budget, unless detectors are very slow. Scoring labelled images is extra."""
     end = time.monotonic() + sweep.budget_s
-    with _recorder(sweep.detectors[0][0], sweep.repeats, sweep.cpu_time) as recorder:
+    with _recorder(sweep.detectors[0][0], sweep.repeats) as recorder:
         photos = [sample.path for sample in scenes.write_photos(recorder.folder)]
         files = recorder.admit(sweep.files or photos)
         if not files:
@@ -84,9 +83,9 @@ def run_sweep(sweep: Sweep) -> Profile:
     return profile
 
 
-def calibrate(wanted: Sequence[Settings], workers: int | None, cpu_time: bool = False) -> Profile:
+def calibrate(wanted: Sequence[Settings], workers: int | None) -> Profile:
     """Just enough to predict with these settings. With `workers`, decoders and real scans too."""
-    with _recorder(wanted[0], 3, cpu_time) as recorder:
+    with _recorder(wanted[0], 3) as recorder:
         samples = scenes.write_photos(recorder.folder, _CALIBRATION_SIZES)
         files = recorder.admit([sample.path for sample in samples])
         runs = [recorder.runs([replace(each, thorough=False)], files, 1.5)[0] for each in wanted]
@@ -96,9 +95,9 @@ def calibrate(wanted: Sequence[Settings], workers: int | None, cpu_time: bool = 
 
 
 class _Recorder:
-    def __init__(self, timer: Timer, folder: Path, repeats: int, cpu_time: bool) -> None:
+    def __init__(self, timer: Timer, folder: Path, repeats: int) -> None:
         self._timer, self.folder = timer, folder
-        self._repeats, self._cpu_time = repeats, cpu_time
+        self._repeats = repeats
         self._images: list[Picture] = []
         self._places: dict[Path, int] = {}
 
@@ -119,7 +118,6 @@ class _Recorder:
             machine=this_machine(using.device),
             versions=using.versions,
             data="calibration",
-            clock="cpu" if self._cpu_time else "wall",
             images=self._images,
             runs=[],
         )
@@ -169,7 +167,7 @@ class _Recorder:
         return count / self._timer.ask(wire.Scan(paths, count, workers), wire.Timed).seconds
 
     def _use(self, settings: Settings) -> wire.Using:
-        return self._timer.ask(wire.Use(settings, cpu_time=self._cpu_time), wire.Using)
+        return self._timer.ask(wire.Use(settings), wire.Using)
 
     def _rows(
         self,
@@ -203,7 +201,7 @@ class _Recorder:
     def _medians(
         self, settings: Settings, times: dict[Path, list[list[float]]], card: Card | None
     ) -> list[Row]:
-        canvases, rows = card and Canvases(card, settings), []
+        canvases, rows = card and NetworkInputs(card, settings), []
         for path, repeats in times.items():
             picture = self._images[place := self._places[path]]
             size = picture.width, picture.height
@@ -216,10 +214,10 @@ class _Recorder:
 
 
 @contextmanager
-def _recorder(settings: Settings, repeats: int, cpu_time: bool = False) -> Iterator[_Recorder]:
+def _recorder(settings: Settings, repeats: int) -> Iterator[_Recorder]:
     with tempfile.TemporaryDirectory() as folder, Timer() as timer:
         timer.ask(wire.Use(settings), wire.Using)
-        yield _Recorder(timer, Path(folder), repeats, cpu_time)
+        yield _Recorder(timer, Path(folder), repeats)
 
 
 def _scores(labels: Sequence[Sample], settings: Settings, workers: int) -> Scores:

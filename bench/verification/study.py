@@ -12,12 +12,12 @@ from tqdm import tqdm
 from facesieve.bench.verification import roc
 from facesieve.bench.verification.pairs import Pairs
 from facesieve.bench.verification.roc import Scores
+from facesieve.engine.frame import Frame, Pixels
 from facesieve.engine.recognition.align import SIDE
 from facesieve.engine.recognition.embedder import Embedder, Vectors
-from facesieve.engine.frame import Frame, Pixels
 from facesieve.engine.recognition.matching import read_photo
+from facesieve.engine.recognition.verifier import SeenFace, Subject, Verifier
 from facesieve.engine.resize import resized
-from facesieve.engine.recognition.verifier import Look, Subject, Verifier
 from facesieve.export.errors import ConfigError
 
 YAW_EDGES = (0, 20, 40, 60, 80, 180)
@@ -81,7 +81,7 @@ def run_study(pairs: Pairs, verifier: Verifier, cropped: bool = False) -> Study:
     )
 
 
-def look_at(pairs: Pairs, verifier: Verifier) -> list[Look]:
+def look_at(pairs: Pairs, verifier: Verifier) -> list[SeenFace]:
     """Each photo's central face, which is the one that these data sets name."""
     photos = tqdm(pairs.photos, unit="photo", leave=False, disable=None)
     looks = [verifier.look(read_photo(photo), "central") for photo in photos]
@@ -90,13 +90,13 @@ def look_at(pairs: Pairs, verifier: Verifier) -> list[Look]:
     return looks
 
 
-def embed(looks: Sequence[Look], embedder: Embedder, resolution: int = SIDE) -> Vectors:
+def embed(looks: Sequence[SeenFace], embedder: Embedder, resolution: int = SIDE) -> Vectors:
     """A row a photo. Crops are shrunk to `resolution`, and enlarged again."""
     crops = [_degraded(look.crop, resolution) for look in looks if look.crop is not None]
     return by_photo(looks, embedder.embed(crops))
 
 
-def by_photo(looks: Sequence[Look], found: Vectors) -> Vectors:
+def by_photo(looks: Sequence[SeenFace], found: Vectors) -> Vectors:
     """The embeddings of the faces that were found, with a row of NaN for each that was not."""
     vectors = np.full((len(looks), found.shape[1]), np.nan, np.float32)
     vectors[[look.crop is not None for look in looks]] = found
@@ -135,8 +135,8 @@ def timing(embedder: Embedder, faces: int = 200) -> list[dict[str, object]]:
     return rows
 
 
-def _whole(frame: Frame, embedder: Embedder) -> Look:
-    return Look(Subject(faces=[]), resized(frame.pixels, *embedder.size))
+def _whole(frame: Frame, embedder: Embedder) -> SeenFace:
+    return SeenFace(Subject(faces=[]), resized(frame.pixels, *embedder.size))
 
 
 def _degraded(crop: Pixels, resolution: int) -> Pixels:

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from facesieve.bench.verification.pairs import Pairs
 from facesieve.bench.verification.roc import Scores, share_passing, threshold_at
 from facesieve.bench.verification.study import RESOLUTIONS, YAW_EDGES, embed, look_at
-from facesieve.engine.recognition.embedder import Vectors
 from facesieve.engine.frame import Frame
+from facesieve.engine.recognition.embedder import Vectors
 from facesieve.engine.recognition.matching import read_photo
+from facesieve.engine.recognition.verifier import SeenFace, Verifier
 from facesieve.engine.resize import resized
-from facesieve.engine.recognition.verifier import Look, Verifier
 from facesieve.export.card import Decision
 from facesieve.export.errors import ConfigError
 
@@ -103,7 +103,9 @@ def _scores(vectors: Vectors, indexes: Indexes) -> Scores:
     return found
 
 
-def _look_smaller(pairs: Pairs, looks: list[Look], verifier: Verifier, size: int) -> list[Look]:
+def _look_smaller(
+    pairs: Pairs, looks: list[SeenFace], verifier: Verifier, size: int
+) -> list[SeenFace]:
     """Each photo shrunk until its face has this size, and searched again."""
     smaller = []
     for photo, look in zip(pairs.photos, looks, strict=True):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from facesieve.engine.backend import Backend, Network
 from facesieve.export.errors import RunError
+from facesieve.export.graphs.session import open_session
 
 if TYPE_CHECKING:
     from facesieve.engine.backend import Outputs
@@ -13,21 +14,8 @@ if TYPE_CHECKING:
 
 class OnnxRuntimeNetwork(Network):
     def __init__(self, graph: Path | bytes, threads: int = 1, as_written: bool = False) -> None:
-        """With `as_written`, quantised convolutions run in floating point.
-
-        Symmetric INT8 needs that. Without VNNI the integer kernels add pairs of products in 16
-        bits, which its 8-bit weights overflow.
-        """
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.enable_mem_pattern = False  # a plan kept for each shape would grow without end
-        options.log_severity_level = 4
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.add_session_config_entry("session.disable_quant_qdq", str(int(as_written)))
         try:
-            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+            self._session = open_session(graph, threads, as_written)
         except Exception as error:  # its exceptions share no narrower base
             raise RunError(f"ONNX Runtime cannot load the graph: {error}") from error
         self._names = [output.name for output in self._session.get_outputs()]

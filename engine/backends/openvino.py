@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from facesieve.engine.backend import Backend, Network
-from facesieve.export.checksummed import read_checked, write_checked
 from facesieve.export.errors import RunError
-from facesieve.export.folders import cache_folder
+from facesieve.export.folders import cache_folder, read_checked, write_checked
 from facesieve.export.store import digest
 
 if TYPE_CHECKING:

@@ -14,7 +14,8 @@ import msgspec
 from facesieve.engine import locator
 from facesieve.engine.case.upgrades import view_format_1
 from facesieve.engine.files.paths import system_path
-from facesieve.engine.record import STATUSES, Record
+from facesieve.engine.medium import VIDEO_FORMATS
+from facesieve.engine.record import STATUSES, Face, Record
 from facesieve.export.errors import ConfigError, RunError
 
 APPLICATION_ID = int.from_bytes(b"FSVE")
@@ -45,6 +46,27 @@ CREATE INDEX records_by_place ON records (place)
 """
 
 
+UNKNOWN_TRACK = -1  # of a face in a video that release 0.2.1 or earlier scanned
+
+_BEST_MATCH = (
+    "CASE WHEN faces THEN "
+    "(SELECT max(json_extract(value, '$.match')) FROM json_each(record, '$.faces')) END"
+)
+# Numbers sort from the largest, with the files that lack one last.
+ORDERS = {
+    "scan": "place, id",
+    "path": "path, place",
+    "faces": "faces DESC, place",
+    "score": "best_score DESC, place",
+    "match": f"{_BEST_MATCH} DESC, place",
+    "size": "json_extract(record, '$.size') DESC, place",
+}
+
+
+def known_track(face: Face) -> int | None:
+    return None if face.track == UNKNOWN_TRACK else face.track
+
+
 @dataclass(frozen=True, kw_only=True)
 class Filter:
     """Which records to read. The conditions that are set must all hold."""
@@ -53,6 +75,7 @@ class Filter:
     formats: Collection[str] = ()
     min_faces: int = 0
     min_score: float | None = None  # of the file's best face
+    min_match: float | None = None  # likewise
     path_glob: str | None = None  # `*`, `?` and `[...]`, over the whole path, in any ASCII case
     deleted: bool | None = None
     superseded: bool | None = None
@@ -65,6 +88,8 @@ class Filter:
             conditions["faces >= ?"] = [self.min_faces]
         if self.min_score is not None:
             conditions["best_score >= ?"] = [self.min_score]
+        if self.min_match is not None:
+            conditions[f"{_BEST_MATCH} >= ?"] = [self.min_match]
         if self.path_glob is not None:
             conditions["lower(path) GLOB lower(?)"] = [self.path_glob]
         if self.formats:
@@ -91,10 +116,13 @@ class Totals(msgspec.Struct):
 
 
 class Case:
-    """A case, open for reading. It shows one moment, even while a scan adds to it."""
+    """A case, open for reading. It shows one moment, even while a scan adds to it.
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path)
+    Records come in one of `ORDERS`, by default that of the scan.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], order: str = "scan") -> None:
+        self.path, self.order = Path(path), order
         if not os.path.isfile(system_path(os.fspath(path))):
             raise ConfigError(f"there is no case file at {path}")
         self._db = connect(self.path, "ro")
@@ -145,11 +173,32 @@ class Case:
         return totals
 
     def lines(self, where: Filter = EVERYTHING) -> Iterator[bytes]:
-        """Each record's JSON, with no line end, in the order of the scan."""
-        return (row[0] for row in self._select("CAST(record AS BLOB)", where, "ORDER BY place, id"))
+        """Each record's JSON, with no line end."""
+        if self.order != "scan":
+            return self._sorted_lines(where)
+        rows = self._select("CAST(record AS BLOB)", where, f"ORDER BY {ORDERS['scan']}")
+        return (row[0] for row in rows)
 
     def records(self, where: Filter = EVERYTHING) -> Iterator[Record]:
-        return map(msgspec.json.Decoder(Record).decode, self.lines(where))
+        decode = msgspec.json.Decoder(Record).decode
+        for line in self.lines(where):
+            record = decode(line)
+            if record.format in VIDEO_FORMATS and b'"track":' not in line:
+                for face in record.faces:
+                    face.track = UNKNOWN_TRACK
+            yield record
+
+    def causes(self, where: Filter, most: int) -> list[tuple[str, int]]:
+        """The commonest errors, and how many records have each."""
+        columns = "json_extract(record, '$.error'), count(*)"
+        return list(self._select(columns, where, f"GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {most:d}"))
+
+    def _sorted_lines(self, where: Filter) -> Iterator[bytes]:
+        """Only row numbers are sorted, so that no record passes through a temporary file."""
+        query = "SELECT CAST(record AS BLOB) FROM records WHERE id = ?"
+        with case_errors(self.path):
+            for number in self._select("id", where, f"ORDER BY {ORDERS[self.order]}"):
+                yield self._db.execute(query, number).fetchone()[0]
 
     def _select(self, columns: str, where: Filter, order: str = "") -> Iterator[Any]:
         condition, values = where.sql()

@@ -11,7 +11,7 @@ import msgspec
 from facesieve.engine import locator
 from facesieve.engine.case.places import displaced_by, file_number, place_of
 from facesieve.engine.case.upgrades import MARKED_SUPERSEDED
-from facesieve.engine.task import Row
+from facesieve.engine.task import CaseRow
 
 _INSERT = (
     "INSERT INTO records (locator, version, place, run, stamp, retry, path, status, faces, "
@@ -56,7 +56,7 @@ DELETE FROM records WHERE id IN (
 _encode = msgspec.json.Encoder().encode
 
 
-class Rows:
+class RowWriter:
     """One run's writing, inside the caller's transactions. Rows come in a scan's order."""
 
     def __init__(self, db: sqlite3.Connection, run: int) -> None:
@@ -75,7 +75,7 @@ class Rows:
         places = self._db.execute(query, [where, stamp]).fetchall()
         return any(place == place_of(file_number(place), position) for (place,) in places)
 
-    def add(self, row: Row) -> bool:
+    def add(self, row: CaseRow) -> bool:
         """False if this run has written the record before, as the file was named twice."""
         file = self._file = self._file or self._number(row)
         is_added = self._is_new or self._make_room(file, row)
@@ -87,7 +87,7 @@ class Rows:
             self._file = None
         return is_added
 
-    def _number(self, row: Row) -> int:
+    def _number(self, row: CaseRow) -> int:
         top = row.record.locator.partition("#")[0]
         values = [top, locator.is_on_disk(top), row.stamp]
         found = self._db.execute(_ANY_OF_THE_FILE, values).fetchall()
@@ -95,7 +95,7 @@ class Rows:
         self._files += self._is_new
         return file_number(found[0][0]) if found else self._files
 
-    def _make_room(self, file: int, row: Row) -> bool:
+    def _make_room(self, file: int, row: CaseRow) -> bool:
         first, own = displaced_by(file, row.position, row.members)
         repeated = f"SELECT 1 {_CURRENT} AND run = ?3 AND stamp IS ?4"
         if self._db.execute(repeated, [own, own, self._run, row.stamp]).fetchall():
@@ -107,7 +107,7 @@ class Rows:
         )
         return True
 
-    def _insert(self, file: int, row: Row) -> None:
+    def _insert(self, file: int, row: CaseRow) -> None:
         record = row.record
         best = max(face.score for face in record.faces) if record.faces else None
         values = (

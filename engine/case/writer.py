@@ -15,15 +15,14 @@ import msgspec
 
 from facesieve.engine import case, locator
 from facesieve.engine.case import case_errors
-from facesieve.engine.case.rows import Rows
-from facesieve.engine.case.upgrades import migrate_format_1, try_again
 from facesieve.engine.case.manifest import PER_RUN, Manifest, check_agrees
+from facesieve.engine.case.rows import RowWriter
+from facesieve.engine.case.upgrades import migrate_format_1, try_again
 from facesieve.engine.files.mounts import is_local
 from facesieve.engine.files.paths import real_path, system_path
-from facesieve.engine.task import Task
-from facesieve.engine.task import Row
-from facesieve.engine.record import Record
 from facesieve.engine.files.stamps import stamp_of
+from facesieve.engine.record import Record
+from facesieve.engine.task import CaseRow, Task
 from facesieve.export.errors import ConfigError
 
 _COMMIT_S = 0.25
@@ -73,7 +72,7 @@ class CaseWriter:
             self._run = db.execute(insert, [_now(), _json(self._details)]).lastrowid or 0
             db.execute("COMMIT")
             db.execute("PRAGMA busy_timeout = 0")
-            self._rows = Rows(db, self._run)
+            self._rows = RowWriter(db, self._run)
             self._resources = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -99,7 +98,7 @@ class CaseWriter:
         with self._turn, case_errors(self.path):
             return self._rows.is_done(task.locator, stamp, position)
 
-    def write(self, rows: Sequence[Row]) -> list[Record]:
+    def write(self, rows: Sequence[CaseRow]) -> list[Record]:
         """Gives the records, less those that this run has met before. Call it often: it commits."""
         db = self._db
         with self._turn, case_errors(self.path):

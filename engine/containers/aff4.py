@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from facesieve.engine.container import Container, Member
-from facesieve.engine.containers import refused as unopened
+from facesieve.engine.containers import refused
 from facesieve.engine.containers.zip import Zip
 
 # Writers differ in which member comes first, and in whether the ZIP's comment names the volume.
@@ -31,7 +31,7 @@ def open_container(format: str, stream: BinaryIO, path: str | None) -> Container
 
 class _Aff4(Zip):
     def members(self) -> Iterator[Member]:
-        refusal = unopened.refusal("aff4")
+        refusal = refused.refusal("aff4")
         for member in super().members():
             if _IMAGE_PART.search(member.name):
                 member.problem = refusal

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
-from facesieve.engine import medium, container as source
+from facesieve.engine.container import HEAD_BYTES, Container, Member, identify
+from facesieve.engine.errors import EvidenceError
+from facesieve.engine.files.streams import window
 from facesieve.engine.media import jpeg_markers
 from facesieve.engine.media.boxes import boxes
 from facesieve.engine.media.limits import read_whole
-from facesieve.engine.errors import EvidenceError
-from facesieve.engine.container import HEAD_BYTES, Container, Member
-from facesieve.engine.files.streams import window
 
 FORMATS = ("jpeg", "png", "heic", "gif", "webp", "bmp")
 _PNG_END = b"\0\0\0\0IEND\xae\x42\x60\x82"
@@ -30,13 +29,12 @@ def spans(format: str, data: bytes) -> Iterator[tuple[int, int]]:
         return
     own = _listed_pictures(data) if format == "jpeg" else set()
     while at < len(data):
-        head = data[at : at + HEAD_BYTES]
-        inner = medium.sniff(head)
-        if not inner and not source.sniff(head, b""):
+        if not (kind := identify(data[at : at + HEAD_BYTES], b"")):
             if not (found := _START.search(data, at)):
                 return
             at = found.start()
-            inner = medium.sniff(data[at : at + medium.HEAD_BYTES])
+            kind = identify(data[at : at + HEAD_BYTES], b"")
+        inner = kind.format if kind else ""
         end = _end(inner, data, at) if inner in ("jpeg", "png") else len(data)
         if at not in own:
             yield at, end

@@ -9,18 +9,25 @@ from contextlib import ExitStack, contextmanager
 from itertools import chain
 from typing import BinaryIO, Self
 
-from facesieve.engine import locator, medium, container as source
-from facesieve.engine.files import reads
+from facesieve.engine import locator
+from facesieve.engine.container import (
+    HEAD_BYTES,
+    SMALL_BYTES,
+    TAIL_BYTES,
+    Kind,
+    Member,
+    identify,
+    open_container,
+)
 from facesieve.engine.damage import Surviving
+from facesieve.engine.errors import Changed, EvidenceError, PastExpansion, ReadError
+from facesieve.engine.files import reads
 from facesieve.engine.files.paths import system_path
-from facesieve.engine.task import Task
-from facesieve.engine.errors import Changed, EvidenceError, ReadError, Refused
-from facesieve.engine.container import HEAD_BYTES, SMALL_BYTES, TAIL_BYTES, Member
 from facesieve.engine.files.stamps import stamp_of
 from facesieve.engine.files.streams import read_some, take
+from facesieve.engine.task import Task
 from facesieve.export.errors import FacesieveError, RunError
 
-PAST_EXPANSION = "past the limit on expansion: it may be a decompression bomb"
 _KEPT_OPEN = 8
 _PIECE = 1 << 20
 
@@ -40,15 +47,15 @@ class Cursor:
     """An open container, and a place in its list of members. It closes when the last user goes."""
 
     def __init__(
-        self, kind: tuple[str, str], stream: BinaryIO, path: str | None, parent: "Cursor | None"
+        self, kind: Kind, stream: BinaryIO, path: str | None, parent: "Cursor | None"
     ) -> None:
         resources = ExitStack()
         weakref.finalize(self, resources.close)
         self.stream = resources.enter_context(stream)
         self.size = stream.seek(0, io.SEEK_END)
-        self.container = source.open_container(kind, stream, path)
+        self.container = open_container(kind, stream, path)
         resources.callback(self.container.close)
-        self.format = self.container.format or kind[1]
+        self.format = self.container.format or kind.format
         self._parent = parent
         # Whether another worker can reach a member without unpacking anything.
         self.in_place: bool = (
@@ -137,10 +144,7 @@ class Opener:
 
     def cursor(self, task: Task, listing: bool) -> Cursor:
         stream, parent = self._seekable(task)
-        head, tail = ends(stream)
-        format = medium.sniff(head)
-        kind = ("appended", format) if format else source.sniff(head, tail)
-        if kind is None:
+        if (kind := identify(*ends(stream))) is None:
             stream.close()
             raise Changed
         cursor = Cursor(kind, stream, disk_path(task), parent)
@@ -159,7 +163,7 @@ class Opener:
         while piece := read_some(stream, _PIECE):
             total += len(piece)
             if allowance is not None and total > allowance:
-                raise Refused(PAST_EXPANSION)
+                raise PastExpansion
             self.progress()
             yield piece
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any, BinaryIO
 
-from facesieve.engine.errors import EvidenceError, Refused
 from facesieve.engine.container import LINK, Container, Member, utc_time
+from facesieve.engine.errors import EvidenceError, Refused
 from facesieve.engine.files.streams import forward_only, read_some, rewindable, window
 
 _PIECE = 1 << 20

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, BinaryIO, cast
 
-from facesieve.engine.errors import EvidenceError
 from facesieve.engine.container import LINK, Container, Member, utc_time
+from facesieve.engine.errors import EvidenceError
 from facesieve.engine.files.streams import forward_only, window
 
 if TYPE_CHECKING:

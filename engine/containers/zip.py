@@ -13,10 +13,10 @@ from itertools import takewhile
 from stat import S_ISLNK
 from typing import TYPE_CHECKING, BinaryIO
 
-from facesieve.engine.errors import EvidenceError, Refused
-from facesieve.engine.record import name_from_bytes
 from facesieve.engine.container import LINK, SMALL_BYTES, Container, Member
+from facesieve.engine.errors import EvidenceError, Refused
 from facesieve.engine.files.streams import forward_only, random_access, read_some, window
+from facesieve.engine.record import name_from_bytes
 
 if TYPE_CHECKING:
     from zipfile import ZipInfo

@@ -2,14 +2,14 @@
 
 import msgspec
 
-from facesieve.engine.task import Finding
 from facesieve.engine.coordinator.pool import Job
 from facesieve.engine.coordinator.scratch import Scratch
+from facesieve.engine.task import Finding
 
 _decode = msgspec.msgpack.Decoder(Finding).decode
 
 
-class Ledger:
+class Duplicates:
     """Used under the pool's lock."""
 
     def __init__(self) -> None:

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 
-from facesieve.engine.paths import system_path
+from facesieve.engine.files.paths import system_path
 from facesieve.engine.record import name_to_bytes
 from facesieve.export.errors import ConfigError
 from facesieve.export.text import read_text

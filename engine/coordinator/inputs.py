@@ -12,12 +12,12 @@ from hashlib import sha256
 from typing import IO, TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
 from facesieve.engine import locator
-from facesieve.engine.damage import problem
-from facesieve.engine.task import Entry, Task
-from facesieve.engine.errors import Refused
-from facesieve.engine.record import name_to_bytes
 from facesieve.engine.coordinator.walk import walk
+from facesieve.engine.damage import problem
+from facesieve.engine.errors import Refused
 from facesieve.engine.files.streams import take
+from facesieve.engine.record import name_to_bytes
+from facesieve.engine.task import Entry, Task
 from facesieve.export.errors import ConfigError
 
 if TYPE_CHECKING:

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from facesieve.engine.damage import problem
-from facesieve.engine.task import Action, Finding, Outcome, Page, Task
 from facesieve.engine.errors import Changed
 from facesieve.engine.record import Record
+from facesieve.engine.task import Action, Finding, Outcome, Page, Task
 
 if TYPE_CHECKING:
     from facesieve.engine.coordinator.traversal import Traversal
 
 BYTES_A_PLACE = 8192  # content that waits for a worker takes places in the window too
 
-Order = tuple[int, ...]  # a file's number in each container around it
+Position = tuple[int, ...]  # a file's number in each container around it
 
 
 class Node:
@@ -40,7 +40,7 @@ class Node:
     _expected = 0
     _deferred: Page | None = None  # members that wait until the container is hashed
 
-    def __init__(self, tree: Traversal, parent: Node | None, order: Order, id: object) -> None:
+    def __init__(self, tree: Traversal, parent: Node | None, order: Position, id: object) -> None:
         self.tree, self.parent, self.order, self.id = tree, parent, order, id
 
     def hold(self, places: int) -> None:
@@ -63,7 +63,7 @@ class Node:
             if outcome.page:  # files after the picture's end
                 self.task.stamp = outcome.stamp
                 self._add_page(outcome.page)
-            self._decoding = not record.sha256 or tree.ledger.claim(record.sha256, self)
+            self._decoding = not record.sha256 or tree.duplicates.claim(record.sha256, self)
             return self._decoding
         else:
             self._note(outcome.problem)
@@ -86,7 +86,7 @@ class Node:
             record.status = "partial" if finding.frames else "failed"
             record.error = damage.error
         if self._decoding and record.sha256:
-            self.tree.ledger.settle(record.sha256, finding)
+            self.tree.duplicates.settle(record.sha256, finding)
         self.end_job()
 
     def end_job(self) -> None:
@@ -149,7 +149,7 @@ class Node:
             self.tree.add(entry, self.id, self)
 
     def _errand(
-        self, task: Task, order: Order, deliver: Callable[[Outcome, object], None]
+        self, task: Task, order: Position, deliver: Callable[[Outcome, object], None]
     ) -> _Errand:
         self.unfinished += 1
         errand = _Errand(self, task, deliver)

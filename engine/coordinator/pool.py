@@ -23,10 +23,10 @@ from functools import partial
 from itertools import count
 from typing import Protocol
 
-from facesieve.engine.worker import messages
+from facesieve.engine.coordinator.local_link import Launch, Link, LocalLink
 from facesieve.engine.task import Finding, Outcome, Task
-from facesieve.engine.worker.messages import Reply, Setup
-from facesieve.engine.coordinator.local_link import Launch, Link, Process
+from facesieve.engine.worker import messages
+from facesieve.engine.worker.messages import Setup, ToCoordinator
 from facesieve.export.errors import RunError
 
 _BATCH_JOBS, _BATCH_BYTES = 256, 16 << 20
@@ -76,7 +76,7 @@ class Pool:
 
     batch_s = 0.35
 
-    def __init__(self, setup: Setup, size: int, limits: Limits, launch: Launch = Process) -> None:
+    def __init__(self, setup: Setup, size: int, limits: Limits, launch: Launch = LocalLink) -> None:
         self.size = size
         self.lock = threading.Condition()  # notified whenever jobs have moved on
         self.error: RunError | None = None
@@ -170,7 +170,7 @@ class Pool:
             tasks.append((ticket, job.task))
         worker.link.send(messages.Work(tasks))
 
-    def _on_reply(self, worker: _Worker, reply: Reply) -> None:
+    def _on_reply(self, worker: _Worker, reply: ToCoordinator) -> None:
         with self.lock:
             if self.error:
                 return

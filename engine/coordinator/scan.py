@@ -3,10 +3,9 @@
 import time
 from collections.abc import Generator, Iterator
 
-from facesieve.engine.task import Entry
 from facesieve.engine.coordinator.pool import Pool
-from facesieve.engine.task import Row
 from facesieve.engine.coordinator.traversal import Traversal
+from facesieve.engine.task import CaseRow, Entry
 
 _PULL_S = 0.005  # a slow source is asked for one file between looks at the results
 _PULL_BYTES = 16 << 20
@@ -16,7 +15,7 @@ _TICK_S = 0.1
 Source = Iterator[tuple[Entry, object] | None]
 
 
-def stream(pool: Pool, tree: Traversal, source: Source) -> Generator[list[Row], None, None]:
+def stream(pool: Pool, tree: Traversal, source: Source) -> Generator[list[CaseRow], None, None]:
     """Yields at least ten times a second, if only an empty list, unless `source` blocks."""
     pulled: list[tuple[Entry, object]] = []
     more = True

@@ -14,22 +14,22 @@ from msgspec.structs import replace
 
 from facesieve.engine import locator
 from facesieve.engine.case import Case
-from facesieve.engine.case.writer import CaseWriter, is_case, stored_manifest
-from facesieve.engine.cpu import usable_cores
-from facesieve.engine.coordinator.hash_list import KnownFiles
 from facesieve.engine.case.manifest import check_agrees, manifest_of
-from facesieve.engine.reports.outputs import Guard, check_output, is_stream
-from facesieve.engine.files.paths import system_path
+from facesieve.engine.case.writer import CaseWriter, is_case, stored_manifest
 from facesieve.engine.coordinator import inputs
-from facesieve.engine.coordinator.duplicates import Ledger
-from facesieve.engine.worker.messages import Setup
+from facesieve.engine.coordinator.duplicates import Duplicates
+from facesieve.engine.coordinator.hash_list import KnownFiles
 from facesieve.engine.coordinator.pool import Limits, Pool
 from facesieve.engine.coordinator.scan import Source, stream
 from facesieve.engine.coordinator.traversal import Traversal
+from facesieve.engine.coordinator.walk import resolved
+from facesieve.engine.cpu import usable_cores
+from facesieve.engine.files.outputs import Guard, check_output, is_stream
+from facesieve.engine.files.paths import system_path
 from facesieve.engine.recipe import Recipe, prepare
 from facesieve.engine.record import Record
 from facesieve.engine.settings import Settings
-from facesieve.engine.coordinator.walk import resolved
+from facesieve.engine.worker.messages import Setup
 from facesieve.export.errors import ConfigError, RunError
 from facesieve.export.folders import cache_folder, data_folder
 
@@ -84,7 +84,7 @@ class Session:
         self._lock = threading.RLock()
         self._process_id: int | None = os.getpid()
         if cluster:
-            from facesieve.engine.cluster.connection import connected
+            from facesieve.engine.coordinator.cluster.connection import connected
 
             self._resources.enter_context(connected(cluster.address))
 
@@ -113,10 +113,10 @@ class Session:
         recipe, saturated = msgspec.json.encode(self.recipe), self.workers >= usable_cores()
         setup = Setup(recipe, self.manifest["fps"], spill, saturated=saturated)
         if self._cluster:
-            from facesieve.engine.cluster.pool import ClusterPool
+            from facesieve.engine.coordinator.cluster.pool import ClusterPool
 
             return ClusterPool(self.recipe, setup, self._limits, self._cluster.workers, self._nodes)
-        served = self._resources.enter_context(self.recipe.hosted(self.workers))
+        served = self._resources.enter_context(self.recipe.hosted())
         return Pool(replace(setup, recipe=msgspec.json.encode(served)), self.workers, self._limits)
 
     def scan(
@@ -146,8 +146,8 @@ class Session:
                     details |= {"workers": self._cluster.workers, "nodes": self._nodes}
                 writer = stack.enter_context(CaseWriter(self.case, self.manifest, details))
             resumed = writer if writer and writer.resumed else None
-            pool, ledger = self.pool(), stack.enter_context(closing(Ledger()))
-            tree = Traversal(pool, ledger, self.known, resumed.is_done if resumed else None)
+            pool, duplicates = self.pool(), stack.enter_context(closing(Duplicates()))
+            tree = Traversal(pool, duplicates, self.known, resumed.is_done if resumed else None)
             for rows in stack.enter_context(closing(stream(pool, tree, source))):
                 self.check_open()
                 records = writer.write(rows) if writer else [row.record for row in rows]
@@ -163,7 +163,12 @@ class Session:
 
 def _prepare(settings: Settings) -> Recipe:
     try:
-        return prepare(settings)
+        recipe = prepare(settings)
+        if settings.match:
+            from facesieve.engine.recognition.matching import with_references  # slow to import
+
+            return with_references(recipe)
+        return recipe
     except OSError as error:
         cache = cache_folder()
         if os.path.isdir(cache) and os.access(cache, os.W_OK):

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from concurrent.futures import Future
 from functools import partial
 
+from facesieve.engine.coordinator.duplicates import Duplicates
 from facesieve.engine.coordinator.hash_list import KnownFiles
-from facesieve.engine.coordinator.duplicates import Ledger
-from facesieve.engine.task import Entry
 from facesieve.engine.coordinator.pool import Pool
 from facesieve.engine.coordinator.traversal import Traversal
 from facesieve.engine.record import Record
+from facesieve.engine.task import Entry
 
 _LEAST_IN_FLIGHT = 64
 _BYTES_IN_FLIGHT = 256 << 20
@@ -31,7 +31,7 @@ class Requests:
     """Futures are completed by a thread of their own, so a slow callback holds up no worker."""
 
     def __init__(self, pool: Pool) -> None:
-        self._pool, self._ledger = pool, Ledger()
+        self._pool, self._ledger = pool, Duplicates()
         self._open: set[_Request] = set()
         self._changed: dict[_Request, None] = {}
         self._bytes = 0

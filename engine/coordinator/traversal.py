@@ -20,45 +20,33 @@ from __future__ import annotations
 import heapq
 from collections import deque
 from collections.abc import Callable
-from typing import NamedTuple
 
+from facesieve.engine.coordinator.duplicates import Duplicates
 from facesieve.engine.coordinator.hash_list import KnownFiles
-from facesieve.engine.coordinator.duplicates import Ledger
-from facesieve.engine.task import Entry, Task
-from facesieve.engine.coordinator.node import BYTES_A_PLACE, Node, Order
+from facesieve.engine.coordinator.node import BYTES_A_PLACE, Node, Position
 from facesieve.engine.coordinator.pool import Job, Pool
-from facesieve.engine.record import Record
+from facesieve.engine.task import CaseRow, Entry, Task
 
 WINDOW = 16384  # files in the tree, for each level of the containers that are being finished
-
-
-class Row(NamedTuple):
-    """A finished record, with what a case needs in order to resume."""
-
-    record: Record
-    stamp: str | None
-    retry: bool  # it, or something inside it, failed for a transient cause
-    position: Order = ()  # within its file on disk: its number in each container, from 1
-    members: int | None = 0  # None if a transient error may have hidden some
 
 
 class Traversal:
     def __init__(
         self,
         pool: Pool,
-        ledger: Ledger,
+        duplicates: Duplicates,
         known: KnownFiles | None = None,
-        is_done: Callable[[Task, Order], bool] | None = None,
+        is_done: Callable[[Task, Position], bool] | None = None,
         on_change: Callable[[], None] | None = None,
     ) -> None:
-        self.ledger, self.known = ledger, known
+        self.duplicates, self.known = duplicates, known
         self.passed = 0  # files finished in any order, or left alone because the case has them
         self.members = 0  # files expected inside the containers met so far
         self.cancelled = False
         self._pool, self._is_done, self._on_change = pool, is_done, on_change
         self._root = Node(self, None, (), None)
         self._root.children = deque()
-        self._queue: list[tuple[Order, Job]] = []  # a heap, in the records' order
+        self._queue: list[tuple[Position, Job]] = []  # a heap, in the records' order
         self._running = 0
         self._stuck = False
 
@@ -89,7 +77,7 @@ class Traversal:
             node.hold(1)
             self.passed += 1
 
-    def enqueue(self, order: Order, job: Job) -> None:
+    def enqueue(self, order: Position, job: Job) -> None:
         heapq.heappush(self._queue, (order, job))
         self._pool.offer(self)
 
@@ -108,16 +96,16 @@ class Traversal:
         if self._on_change:
             self._on_change()
 
-    def collect(self) -> list[Row]:
+    def collect(self) -> list[CaseRow]:
         """The records that are next in order."""
-        rows: list[Row] = []
+        rows: list[CaseRow] = []
         self._drain(self._root, rows)
         if self._queue:
             self._stuck = not rows and not self._running
             self._pool.offer(self)
         return rows
 
-    def _drain(self, parent: Node, rows: list[Row]) -> None:
+    def _drain(self, parent: Node, rows: list[CaseRow]) -> None:
         children, freed = parent.children, 0
         while children:
             node = children[0]
@@ -130,7 +118,7 @@ class Traversal:
             node.record.id = node.id
             retry = node.interrupted or node.holds_retry
             members = None if node.interrupted else node.born
-            rows.append(Row(node.record, node.stamp, retry, node.order[1:], members))
+            rows.append(CaseRow(node.record, node.stamp, retry, node.order[1:], members))
             parent.holds_retry |= retry
             freed += node.held
         parent.hold(-freed)

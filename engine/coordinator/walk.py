@@ -8,12 +8,12 @@ from contextlib import closing, suppress
 from itertools import chain, islice
 
 from facesieve.engine import locator
+from facesieve.engine.container import LINK
+from facesieve.engine.coordinator.scratch import Scratch
 from facesieve.engine.damage import describe
 from facesieve.engine.files.paths import plain_path, real_path, system_path
-from facesieve.engine.task import Entry, Task
 from facesieve.engine.record import Status, name_from_bytes, name_to_bytes, readable
-from facesieve.engine.coordinator.scratch import Scratch
-from facesieve.engine.container import LINK
+from facesieve.engine.task import Entry, Task
 
 _SORTED_IN_MEMORY = 10_000  # names; a larger folder is sorted on disk
 _SEPARATOR = os.sep.encode()

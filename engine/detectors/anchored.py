@@ -5,7 +5,6 @@ or for all of them in order.
 """
 
 import math
-from bisect import bisect_left
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
@@ -13,20 +12,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from facesieve.engine.backend import Best, Network, Shapes, Sieve
+from facesieve.engine.backend import Network
 from facesieve.engine.detector import Detector
-from facesieve.engine.frame import Pixels
 from facesieve.engine.detectors.fixed_size import windowed
+from facesieve.engine.frame import Pixels, Size
 from facesieve.export.card import Card
 from facesieve.export.errors import RunError
-from facesieve.export.graphs.top import LEAST_GPU_SIDE
 from facesieve.kernels import anchors
-from facesieve.kernels.boxes import Detections, no_detections
+from facesieve.kernels.boxes import Detections
 from facesieve.kernels.nms import nms
 
 Head = NDArray[np.float32]
 Places = NDArray[np.int64]
-Size = tuple[int, int]
+Shapes = tuple[tuple[int, ...], ...]
 _ALL = np.empty(0, np.int64)
 
 
@@ -53,35 +51,16 @@ class Anchored(Detector):
         kind = getattr(anchors, spec.score.upper().replace("-", "_"))
         self._layout = (kind, spec.box == "sides", spec.landmarks)
         self._maps = lru_cache(maxsize=256)(self._lay_out)
-        net = networks.get("net")
-        self._sieve = net if isinstance(net, Sieve) else None
 
     def canvas_size(self, width: int, height: int) -> tuple[int, int]:
         step = self.card.input.multiple
-        if self._sieve:
-            width, height = max(width, LEAST_GPU_SIDE), max(height, LEAST_GPU_SIDE)
         return width + -width % step, height + -height % step
 
-    def new_canvas(self, width: int, height: int) -> Pixels:
-        return (self._sieve.new_canvas if self._sieve else super().new_canvas)(width, height)
-
-    def resizes(self, pixels: Pixels, size: Size) -> bool:
-        return self._sieve is not None and self._sieve.resizes(pixels, size)
-
     def detect(self, canvas: Pixels, threshold: float, recurring: bool) -> Detections:
-        size = (canvas.shape[1], canvas.shape[0])
-        if self._sieve:
-            return self.sift(canvas, size, size, threshold)
-        return self._faces(self.networks["net"].run(canvas[None], recurring), size, threshold)
+        outputs = self.networks["net"].run(canvas[None], recurring)
+        return self._faces(outputs, (canvas.shape[1], canvas.shape[0]), threshold)
 
-    def sift(self, pixels: Pixels, size: Size, canvas: Size, threshold: float) -> Detections:
-        """`detect` on a device, which `resizes` the picture to `size` and pads it."""
-        assert self._sieve is not None
-        return self._faces(self._sieve.sift(pixels, size, canvas, threshold), canvas, threshold)
-
-    def _faces(self, outputs: dict[str, Head] | Best, size: Size, least: float) -> Detections:
-        if isinstance(outputs, Best):
-            return nms(self.decode_best(outputs, *size, least), self.card.nms)
+    def _faces(self, outputs: dict[str, Head], size: Size, least: float) -> Detections:
         heads = [outputs[f"head{index}"][0] for index in range(len(outputs))]
         return nms(self.decode(heads, *size, least), self.card.nms)
 
@@ -96,20 +75,6 @@ class Anchored(Detector):
             self._decoded(part, _ALL, each, threshold)
             for part, each in zip(parts, maps, strict=True)
         ]
-        return np.concatenate(found)
-
-    def decode_best(self, best: Best, width: int, height: int, threshold: float) -> Detections:
-        maps = self._maps(best.shapes, width, height)
-        if not best.places:
-            return no_detections()
-        places = np.frombuffer(best.places, np.int64)
-        rows = np.frombuffer(best.rows, np.float32).reshape(len(places), -1)
-        found, first, listed = [], 0, places.tolist()
-        for each in maps:
-            if (last := bisect_left(listed, each.end, first)) > first:
-                part = np.ascontiguousarray(rows[first:last, : each.row_width])
-                found.append(self._decoded(part, places[first:last] - each.start, each, threshold))
-                first = last
         return np.concatenate(found)
 
     def _decoded(self, rows: Head, places: Places, level: _Map, threshold: float) -> Detections:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from facesieve.engine.detector import Detector
-from facesieve.engine.frame import Pixels
 from facesieve.engine.detectors.fixed_size import windowed
+from facesieve.engine.frame import Pixels
 from facesieve.export.errors import RunError
 from facesieve.kernels.boxes import COLUMNS, POINTS, SCORE, TURNS, Detections, rescale
 from facesieve.kernels.nms import nms

@@ -7,6 +7,7 @@ import numpy as np
 
 from facesieve.engine.backend import Network
 from facesieve.engine.detector import Detector
+from facesieve.engine.detectors.tiles import from_tile, tiles
 from facesieve.engine.frame import Pixels
 from facesieve.engine.resize import resized
 from facesieve.export.card import Card
@@ -37,17 +38,13 @@ class Windowed(Detector):
         self._inner, self._window = inner, window
 
     def detect(self, canvas: Pixels, threshold: float, recurring: bool) -> Detections:
-        from facesieve.engine.detectors.tiles import from_tile, tiles  # which imports the detectors
-
         full = (canvas.shape[1], canvas.shape[0])
         fit = min(side / length for side, length in zip(self._window, full, strict=True))
         if fit >= 1:
             return self._once(canvas, threshold)
         overlap = round(OVERLAP_SHARE * min(self._window))
         scale, found = 1.0, []
-        while (
-            True
-        ):  # each smaller scale finds the faces that are too big for the last one's overlap
+        while True:  # each smaller scale finds the faces that are too big for the last overlap
             size = (max(1, round(full[0] * scale)), max(1, round(full[1] * scale)))
             pixels = resized(canvas, *size)
             across = tiles((size[0], 1), self._window[0], overlap)

@@ -7,9 +7,9 @@ import stat
 from collections.abc import Iterator
 from string import ascii_lowercase
 
+from facesieve.engine.errors import MissingPart, Refused
 from facesieve.engine.files import reads
 from facesieve.engine.files.paths import system_path
-from facesieve.engine.errors import MissingPart, Refused
 
 _FIRST = re.compile(r"\.(0+[01]|aa+|(?:ex?|s)01)\Z", re.IGNORECASE | re.ASCII)
 _LATER_RAW = re.compile(r"\.(\d{3}|0\d{1,5}|a+[a-z]|[b-z][a-z])\Z", re.IGNORECASE | re.ASCII)

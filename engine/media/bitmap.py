@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 from PIL.ImageFile import ImageFile
 
+from facesieve.engine.errors import EvidenceError
 from facesieve.engine.frame import Frame, Pixels, ScaleNeeded
 from facesieve.engine.media import exif
 from facesieve.engine.media.header import Header
@@ -20,7 +21,6 @@ from facesieve.engine.media.limits import check_size
 from facesieve.engine.media.overrides import overridden
 from facesieve.engine.media.pixels import reduction, shown_size, shrink, to_8_bits, upright_frame
 from facesieve.engine.media.sampling import FEW_FRAMES, is_sampled, sampling_rate
-from facesieve.engine.errors import EvidenceError
 
 _PLUGINS = {"jpeg2000": "Jpeg2K", "pnm": "Ppm", "webp": "WebP"}  # others: the name, capitalised
 _ANIMATED = ("avif", "gif", "png", "webp")

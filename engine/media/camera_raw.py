@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, BinaryIO
 
+from facesieve.engine.errors import EvidenceError, MissingExtra
 from facesieve.engine.frame import Frame, ScaleNeeded
 from facesieve.engine.media import jpeg, jpeg_markers
 from facesieve.engine.media.header import Header
 from facesieve.engine.media.limits import check_size, read_whole
 from facesieve.engine.media.pixels import reduction, shown_size, shrink, upright_frame
-from facesieve.engine.errors import EvidenceError, MissingExtra
 
 _ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # by LibRaw's `flip`
 _SAME_SHAPE = 0.02

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from facesieve.engine.errors import EvidenceError
 from facesieve.engine.frame import Frame, ScaleNeeded
 from facesieve.engine.media import heic_tiles
 from facesieve.engine.media.header import Header
@@ -16,7 +17,6 @@ from facesieve.engine.media.heic_items import Item, photos_of, read_items
 from facesieve.engine.media.limits import check_size, read_whole
 from facesieve.engine.media.overrides import overridden
 from facesieve.engine.media.pixels import reduced_frame
-from facesieve.engine.errors import EvidenceError
 
 _LIBHEIF_ERRORS = (ValueError, RuntimeError, SyntaxError, EOFError, OSError)
 _DAMAGED = "damaged HEIC: part of a picture cannot be decoded"

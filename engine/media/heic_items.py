@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from facesieve.engine.media.boxes import boxes
 from facesieve.engine.errors import EvidenceError
+from facesieve.engine.media.boxes import boxes
 
 _MOST_ITEMS = 65_535
 _NOT_PICTURES = (b"Exif", b"mime", b"uri ", b"tmap", b"rgan", b"mski", b"")

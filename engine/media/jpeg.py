@@ -8,12 +8,12 @@ from typing import BinaryIO
 import numpy as np
 import simplejpeg
 
-from facesieve.engine.frame import Frame, NewPixels, Pixels, ScaleNeeded
+from facesieve.engine.errors import EvidenceError
+from facesieve.engine.frame import Frame, Pixels, ScaleNeeded
 from facesieve.engine.media import jpeg_markers as markers
 from facesieve.engine.media.header import Header
 from facesieve.engine.media.limits import check_size, read_whole
 from facesieve.engine.media.pixels import reduction, shown_size, shrink, to_8_bits, upright_frame
-from facesieve.engine.errors import EvidenceError
 
 _MOST_REDUCTION = 8
 _SCAN_HEADER = 16  # bytes, at most
@@ -26,11 +26,10 @@ def frames(
     stream: BinaryIO,
     scale_needed: ScaleNeeded,
     fps: float,
-    new: NewPixels | None = None,
 ) -> Iterator[Frame]:
     data = read_whole(stream)
     layout = markers.read_layout(data)
-    frame, damage = decode(data, layout, scale_needed, new)
+    frame, damage = decode(data, layout, scale_needed)
     yield frame
     for index, view in markers.further_pictures(data, layout):
         frame, view_damage = decode(view, markers.read_layout(view), scale_needed)
@@ -50,7 +49,7 @@ def probe(format: str, stream: BinaryIO) -> Header:
 
 
 def decode(
-    data: bytes, layout: markers.Layout, scale_needed: ScaleNeeded, new: NewPixels | None = None
+    data: bytes, layout: markers.JpegLayout, scale_needed: ScaleNeeded
 ) -> tuple[Frame, str | None]:
     """One picture, and what is wrong with it if only part survives."""
     width, height = layout.width, layout.height
@@ -63,16 +62,15 @@ def decode(
     else:
         # Smooth colour is lost on a picture that is about to shrink.
         will_shrink = scale_needed(*shown_size(width, height, layout.orientation)) < 1
-        buffer = new((-(-height // factor), -(-width // factor), 3)) if new else None
         try:
-            pixels = _decode(data, layout, factor, fastupsample=will_shrink, buffer=buffer)
+            pixels = _decode(data, layout, factor, fastupsample=will_shrink)
         except ValueError as error:
             pixels, damage = _salvage(data, layout, factor, str(error))
     frame = upright_frame(shrink(pixels, wanted // factor), width, height, layout.orientation)
     return frame, damage
 
 
-def _decode(data: bytes, layout: markers.Layout, factor: int, **options: object) -> Pixels:
+def _decode(data: bytes, layout: markers.JpegLayout, factor: int, **options: object) -> Pixels:
     pixels: Pixels = simplejpeg.decode_jpeg(
         data,
         min_width=-(-layout.width // factor),
@@ -89,7 +87,7 @@ def _decode_deep(data: bytes) -> Pixels:
 
 
 def _salvage(
-    data: bytes, layout: markers.Layout, factor: int, complaint: str
+    data: bytes, layout: markers.JpegLayout, factor: int, complaint: str
 ) -> tuple[Pixels, str | None]:
     """Decode past the damage, or else up to it."""
     header = markers.clean_header(data, layout)

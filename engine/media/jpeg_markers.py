@@ -6,8 +6,8 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from facesieve.engine.media import exif
 from facesieve.engine.errors import EvidenceError
+from facesieve.engine.media import exif
 
 END = b"\xff\xd9"
 _SCAN, _APP1, _APP2, _ADOBE = 0xDA, 0xE1, 0xE2, 0xEE
@@ -23,7 +23,7 @@ _AUXILIARY = re.compile(rb"hdr-gain-map|urn:com:apple:photo|urn:iso:std:iso:ts:2
 
 
 @dataclass(slots=True)
-class Layout:
+class JpegLayout:
     width: int = 0
     height: int = 0
     bits: int = 8
@@ -42,9 +42,9 @@ class Layout:
         return sum(blocks) / max([1, *blocks])
 
 
-def read_layout(data: bytes, start: int = 0) -> Layout:
+def read_layout(data: bytes, start: int = 0) -> JpegLayout:
     """Read up to the first scan, stepping over stray bytes."""
-    layout = Layout()
+    layout = JpegLayout()
     at = start + 2
     while found := _SEGMENT.search(data, at):
         at = found.start()
@@ -69,7 +69,7 @@ def read_layout(data: bytes, start: int = 0) -> Layout:
     raise EvidenceError("damaged JPEG: it ends before its picture begins")
 
 
-def clean_header(data: bytes, layout: Layout) -> bytes:
+def clean_header(data: bytes, layout: JpegLayout) -> bytes:
     """What decoding needs from before the first scan, without metadata or stray bytes."""
     needed = _FRAME_STARTS.union(_TABLES, (_ADOBE,))
     kept = (data[start:end] for marker, start, end in layout.segments if marker in needed)
@@ -84,7 +84,7 @@ def _later_segments(data: bytes, at: int) -> Iterator[tuple[int, int]]:
         at += 2 + int.from_bytes(data[at + 2 : at + 4])
 
 
-def sound_length(data: bytes, layout: Layout) -> int:
+def sound_length(data: bytes, layout: JpegLayout) -> int:
     """Where the last scan ends that no stray marker comes before."""
     end, in_scan = layout.first_scan, False
     for marker, at in _later_segments(data, layout.first_scan):
@@ -99,7 +99,7 @@ def _is_marker_next(data: bytes, at: int) -> bool:
     return data.startswith(b"\xff", at + 2 + int.from_bytes(data[at + 2 : at + 4]))
 
 
-def end_of_picture(data: bytes, layout: Layout) -> int:
+def end_of_picture(data: bytes, layout: JpegLayout) -> int:
     """Just past the end marker, or the data's end if there is none."""
     import numpy as np  # several times quicker than `bytes.find`, and every photo is searched
 
@@ -111,7 +111,7 @@ def end_of_picture(data: bytes, layout: Layout) -> int:
     return len(data)
 
 
-def listed_pictures(data: bytes, layout: Layout) -> Iterator[tuple[int, int, int | None]]:
+def listed_pictures(data: bytes, layout: JpegLayout) -> Iterator[tuple[int, int, int | None]]:
     """Where each further picture of an MPO starts and ends, and its number if it is a view."""
     if not layout.picture_list:
         return
@@ -135,7 +135,7 @@ def listed_pictures(data: bytes, layout: Layout) -> Iterator[tuple[int, int, int
         yield at, reached, number if is_view else None
 
 
-def further_pictures(data: bytes, layout: Layout) -> Iterator[tuple[int, bytes]]:
+def further_pictures(data: bytes, layout: JpegLayout) -> Iterator[tuple[int, bytes]]:
     """An MPO's other views, with their numbers. Previews, gain maps and depth maps are left out."""
     for start, end, number in listed_pictures(data, layout):
         if number is not None:

@@ -5,12 +5,12 @@ from typing import BinaryIO
 
 import imagecodecs
 
+from facesieve.engine.errors import EvidenceError
 from facesieve.engine.frame import Frame, ScaleNeeded
 from facesieve.engine.media.boxes import boxes
 from facesieve.engine.media.header import Header
 from facesieve.engine.media.limits import check_size, read_whole
 from facesieve.engine.media.pixels import reduced_frame, shown_size
-from facesieve.engine.errors import EvidenceError
 
 _RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
 

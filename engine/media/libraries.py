@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from facesieve.engine.media.samples import sample
 from facesieve.engine.errors import NotMedia, Refused, Transient
+from facesieve.engine.media.samples import sample
 from facesieve.export.errors import RunError
 
 # By the format of the sample that tries them.

@@ -10,13 +10,13 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
 
+from facesieve.engine.errors import EvidenceError, NotMedia
 from facesieve.engine.frame import Frame, Pixels, ScaleNeeded
 from facesieve.engine.media.header import Header
 from facesieve.engine.media.limits import MAX_VIDEO_PIXELS, check_size
 from facesieve.engine.media.pixels import orientation_of, shown_size, upright_frame
 from facesieve.engine.media.sampling import sampling_rate
 from facesieve.engine.media.video_track import Track
-from facesieve.engine.errors import EvidenceError, NotMedia
 
 # Naming the demuxer keeps FFmpeg from taking the bytes for a playlist. Others: the format's name.
 _DEMUXERS = {"realmedia": "rm", "y4m": "yuv4mpegpipe"}

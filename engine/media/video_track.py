@@ -20,7 +20,7 @@ _MOST_HELD_BYTES = 1 << 26
 _SHORTFALL_S = 0.5
 
 
-class Sample(NamedTuple):
+class SampledFrame(NamedTuple):
     number: int
     time_s: float
     picture: av.VideoFrame
@@ -38,7 +38,7 @@ class Track:
         self._wanted: deque[tuple[int, int, float]] = deque()  # stamp, number, seconds
         self.damage: str | None = None
 
-    def samples(self) -> Iterator[Sample]:
+    def samples(self) -> Iterator[SampledFrame]:
         if self._is_timed and self._decoder.codec.canonical_name in _TIMED_CODECS:
             return self._decode_chosen()
         return self._decode_all()
@@ -99,7 +99,7 @@ class Track:
             yield from self._decode(packet)
         yield from self._decode(None)
 
-    def _decode_all(self) -> Iterator[Sample]:
+    def _decode_all(self) -> Iterator[SampledFrame]:
         """Time runs on at the frame rate wherever stamps are absent, stall or jump back."""
         usual_s = 1 / float(self._video.guessed_rate or self._video.average_rate or 25)
         shown, latest = None, None
@@ -113,7 +113,7 @@ class Track:
                 time_s = shown.time_s + step_s
                 if is_sampled(shown.time_s, time_s, self._rate):
                     yield shown
-            shown, latest = Sample(number, time_s, picture), stamp
+            shown, latest = SampledFrame(number, time_s, picture), stamp
         if shown is not None:
             yield shown
 
@@ -155,7 +155,7 @@ class Track:
         while waiting:
             yield release()
 
-    def _decode_chosen(self) -> Iterator[Sample]:
+    def _decode_chosen(self) -> Iterator[SampledFrame]:
         """Hold packets back until a sample needs them; a key frame makes those held needless."""
         held: list[Any] = []
         held_bytes = 0
@@ -185,7 +185,7 @@ class Track:
         if self._wanted:
             self._note(f"the frame at {self._wanted[0][2]:.1f} s is missing")
 
-    def _take(self, pictures: list[av.VideoFrame]) -> Iterator[Sample]:
+    def _take(self, pictures: list[av.VideoFrame]) -> Iterator[SampledFrame]:
         """The samples among `pictures`. One that failed to decode gives way to the next frame."""
         for picture in pictures:
             due = None
@@ -195,4 +195,4 @@ class Track:
                 stamp, number, time_s = due
                 late_s = ((picture.pts or 0) - stamp) * self._unit_s
                 number += round(late_s * (self._video.average_rate or 0))
-                yield Sample(number, time_s + late_s, picture)
+                yield SampledFrame(number, time_s + late_s, picture)

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from facesieve.engine.record import Face
 from facesieve.engine.frame import Frame, Pixels
+from facesieve.engine.record import Face
 from facesieve.engine.resize import resized
 
 # Points are complex numbers, x + iy, so that a similarity transform is z -> gain * z + shift.

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from facesieve.engine.recognition.align import aligned
 from facesieve.engine.backend import Backend
-from facesieve.engine.record import Face
 from facesieve.engine.frame import Frame, Pixels
 from facesieve.engine.recipe import Model, prepare_graphs
+from facesieve.engine.recognition.align import aligned
+from facesieve.engine.record import Face
 from facesieve.export import store
 from facesieve.export.card import Card, load_card
 from facesieve.export.errors import ConfigError, RunError

@@ -1,24 +1,26 @@
 """Scoring each face of a scan against reference photos."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
 
-from facesieve.engine.recognition.align import face_size
 from facesieve.engine.backend import Backend
+from facesieve.engine.errors import EvidenceError
+from facesieve.engine.frame import Frame
+from facesieve.engine.medium import read_picture
+from facesieve.engine.recipe import Matching, Recipe, log
+from facesieve.engine.recognition.align import face_size
 from facesieve.engine.recognition.embedder import Embedder, prepare_embedder, require_landmarks
 from facesieve.engine.record import Face
 from facesieve.engine.search.finder import Finder
-from facesieve.engine.frame import Frame
-from facesieve.engine.medium import read_picture
-from facesieve.engine.errors import EvidenceError
-from facesieve.engine.recipe import Matching, Recipe, log
 from facesieve.engine.settings import DEFAULT_MAX_SIDE
 from facesieve.export.decisions import find_decision
 from facesieve.export.errors import ConfigError
 from facesieve.export.store import digest
+from facesieve.export.text import is_yaml_path
 
 
 def with_references(recipe: Recipe) -> Recipe:
@@ -55,7 +57,7 @@ def with_references(recipe: Recipe) -> Recipe:
     finally:
         finder.close()
         embedder.network.close()
-    is_file = str(settings.embedder).lower().endswith((".yaml", ".yml"))
+    is_file = is_yaml_path(str(settings.embedder))
     name = os.path.abspath(str(settings.embedder)) if is_file else model.card.name
     return replace(
         recipe,
@@ -74,21 +76,40 @@ def read_photo(path: str | os.PathLike[str]) -> Frame:
         raise ConfigError(f"cannot read {path}: {error}") from error
 
 
-class Matcher:
-    """Safe from many threads."""
+class MatchingFinder(Finder):
+    """It also sets each face's `match`."""
 
-    def __init__(self, matching: Matching, backend: Backend, store_embeddings: bool) -> None:
-        self.embedder = Embedder(matching.embedder, backend)
+    def __init__(self, recipe: Recipe, matching: Matching, backend: Backend) -> None:
+        super().__init__(recipe, backend=backend)
+        self._embedder = Embedder(matching.embedder, backend)
         self._references = np.array(list(matching.references.values()), np.float32)
-        self._store = store_embeddings
-        self._lock = backend.new_lock()
+        self._embedding = backend.new_lock()
+        # Even the smallest face is decoded with all the detail that the embedder can use.
+        self._detail = max(1, max(self._embedder.size) / self._smallest_face)
 
-    def score(self, frame: Frame, faces: list[Face]) -> None:
-        """Set each face's `match`."""
-        with self._lock:
-            vectors = self.embedder.embed_faces(frame, faces)
+    def begin(self, frame: Frame) -> tuple[Callable[[], list[Face]], int]:
+        find, size = super().begin(frame)
+        return lambda: self._scored(frame, find()), max(size, frame.pixels.size)
+
+    def close(self) -> None:
+        super().close()
+        self._embedder.network.close()
+
+    def _scored(self, frame: Frame, faces: list[Face]) -> list[Face]:
+        if not faces:
+            return faces
+        with self._embedding:
+            vectors = self._embedder.embed_faces(frame, faces)
         best = (vectors @ self._references.T).max(axis=1)
         for face, vector, cosine in zip(faces, vectors, best.tolist(), strict=True):
             face.match = round(cosine, 4)
-            if self._store:
+            if self.recipe.settings.store_embeddings:
                 face.embedding = [round(value, 5) for value in vector.tolist()]
+        return faces
+
+
+def open_finder(recipe: Recipe, backend: Backend) -> Finder:
+    """The finder that a scan uses."""
+    if recipe.matching:
+        return MatchingFinder(recipe, recipe.matching, backend)
+    return Finder(recipe, backend=backend)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from facesieve.engine.frame import Pixels
 from facesieve.engine.recognition.align import landmark_points
 from facesieve.engine.recognition.embedder import CropNetwork, Vectors
 from facesieve.engine.record import Face
-from facesieve.engine.frame import Pixels
 from facesieve.export.errors import ConfigError
 
 DEFAULT_POSE_MODELS = ("6drepnet", "fsanet")

@@ -7,13 +7,19 @@ from typing import Any, Literal, Self
 import msgspec
 import numpy as np
 
+from facesieve.engine.frame import Frame, Pixels
+from facesieve.engine.recipe import prepare
 from facesieve.engine.recognition import align, pose
-from facesieve.engine.recognition.embedder import Embedder, first_installed, prepare_embedder, prepare_model, require_landmarks
+from facesieve.engine.recognition.embedder import (
+    Embedder,
+    first_installed,
+    prepare_embedder,
+    prepare_model,
+    require_landmarks,
+)
+from facesieve.engine.recognition.matching import read_photo
 from facesieve.engine.record import Face
 from facesieve.engine.search.finder import Finder
-from facesieve.engine.frame import Frame, Pixels
-from facesieve.engine.recognition.matching import read_photo
-from facesieve.engine.recipe import prepare
 from facesieve.engine.settings import Settings
 from facesieve.export.card import load_card
 from facesieve.export.decisions import find_decision
@@ -54,7 +60,7 @@ class Verification(msgspec.Struct, kw_only=True):
 
 
 @dataclass(frozen=True, slots=True)
-class Look:
+class SeenFace:
     """What was seen in one photo, and the chosen face's aligned crop."""
 
     subject: Subject
@@ -128,14 +134,14 @@ class Verifier:
         result.reason = "; ".join(reasons) or None
         return result
 
-    def look(self, frame: Frame, choice: Choice) -> Look:
+    def look(self, frame: Frame, choice: Choice) -> SeenFace:
         faces = sorted(self._finder.find(frame), key=lambda face: face.box)
         subject = Subject(faces=[face.box for face in faces], chosen=_choose(faces, frame, choice))
         if subject.chosen is None:
-            return Look(subject)
+            return SeenFace(subject)
         face = faces[subject.chosen]
         subject.size, subject.yaw = round(align.face_size(face), 1), self._yaw(frame, face)
-        return Look(subject, align.aligned(frame, face, self.embedder.size))
+        return SeenFace(subject, align.aligned(frame, face, self.embedder.size))
 
     def _yaw(self, frame: Frame, face: Face) -> float:
         if self._pose is None:

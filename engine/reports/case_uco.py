@@ -7,9 +7,8 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from facesieve.engine.record import Face
-from facesieve.engine.record import Record
 from facesieve.engine.case import known_track
+from facesieve.engine.record import Face, Record
 
 Node = dict[str, Any]
 

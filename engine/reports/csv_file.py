@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import TextIO
 
-from facesieve.engine.record import Record
 from facesieve.engine.case import known_track
+from facesieve.engine.record import Record
 from facesieve.export.terminal import printable
 
 _FILE_COLUMNS = ("path", "status", "error", "format", "size", "md5", "sha1", "sha256")
@@ -17,6 +17,10 @@ FIRST_COLUMNS = (*_FILE_COLUMNS, *_PICTURE_COLUMNS, *_FACE_COLUMNS, *_LAST_COLUM
 COLUMNS = (*FIRST_COLUMNS, "track", "superseded")
 _NO_FACE = "," * (len(_FACE_COLUMNS) - 1)
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+
+
+def is_csv(head: bytes) -> bool:
+    return head.removeprefix(b"\xef\xbb\xbf").startswith(",".join(FIRST_COLUMNS).encode())
 
 
 def write_csv(records: Iterable[Record], file: TextIO) -> None:

@@ -12,10 +12,9 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from facesieve.engine.case import Filter
+from facesieve.engine.case import Case, Filter, known_track
 from facesieve.engine.medium import DEFAULT_FPS, VIDEO_FORMATS
 from facesieve.engine.record import Record
-from facesieve.engine.case import SortedCase, known_track
 from facesieve.export.terminal import printable
 
 _START = b'<!doctype html>\n<meta charset="utf-8">\n<meta name="generator" content="facesieve">\n'
@@ -31,7 +30,7 @@ def is_report(head: bytes) -> bool:
     return head.startswith(_START)
 
 
-def write_report(case: SortedCase, where: Filter, file: BinaryIO, thumbnails: int = 0) -> None:
+def write_report(case: Case, where: Filter, file: BinaryIO, thumbnails: int = 0) -> None:
     """`thumbnails` is how many files get one: those with the best match, then the best score."""
     style, body, script = (_asset(f"report.{kind}") for kind in ("css", "html", "js"))
     policy = f"default-src 'none'; img-src data:; style-src {_allowed(style)}; "

@@ -2,23 +2,22 @@
 
 import hashlib
 import os
+from functools import cache
 
 import cv2
-import msgspec
 import numpy as np
 import simplejpeg
 
 from facesieve.engine import medium
+from facesieve.engine.case import UNKNOWN_TRACK
+from facesieve.engine.containers.opener import Opener
+from facesieve.engine.errors import EvidenceError
 from facesieve.engine.files import reads
-from facesieve.engine.record import Face
 from facesieve.engine.frame import Frame
 from facesieve.engine.media.video import count_tracks
-from facesieve.engine.containers.opener import Opener
-from facesieve.engine.worker import messages, __main__ as worker
-from facesieve.engine.errors import EvidenceError
-from facesieve.engine.record import Record, readable
-from facesieve.engine.case import UNKNOWN_TRACK
-from facesieve.engine.reports.thumbnails import Request, Thumbnail
+from facesieve.engine.record import Face, Record, readable
+from facesieve.engine.reports.thumbnails import Thumbnail, ThumbnailRequest
+from facesieve.export.child import serve
 
 SIDE = 240
 _BOX_COLOUR = (0, 255, 0)
@@ -57,21 +56,16 @@ def _draw(frame: Frame, faces: list[Face]) -> bytes:
     return bytes(simplejpeg.encode_jpeg(pixels, 75, colorsubsampling="420"))
 
 
-def main() -> None:
-    requests, replies = worker.take_pipes()
-    replies.flush()  # the greeting
-    for printed in (1, 2):  # nobody reads what decoders print, and a full pipe would block them
-        os.dup2(os.open(os.devnull, os.O_WRONLY), printed)
-    opener = None
-    while body := messages.receive(requests):
-        request = msgspec.msgpack.decode(body, type=Request)
-        opener = opener or Opener(os.fsdecode(request.spill_folder))
-        try:
-            reply = Thumbnail(thumbnail(request.record, request.fps, opener))
-        except Exception as error:
-            reply = Thumbnail(error=readable(str(error) or type(error).__name__))
-        messages.send(replies, reply)
+_opener = cache(Opener)
+
+
+def _answer(request: ThumbnailRequest) -> Thumbnail:
+    try:
+        opener = _opener(os.fsdecode(request.spill_folder))
+        return Thumbnail(thumbnail(request.record, request.fps, opener))
+    except Exception as error:
+        return Thumbnail(error=readable(str(error) or type(error).__name__))
 
 
 if __name__ == "__main__":
-    main()
+    serve(ThumbnailRequest, _answer)

@@ -4,14 +4,15 @@ import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from facesieve.engine.backend import Backend
 from facesieve.engine.detector import open_detector
-from facesieve.engine.record import Face
 from facesieve.engine.frame import Frame
 from facesieve.engine.recipe import Recipe
+from facesieve.engine.record import Face
 from facesieve.engine.search.strategy import Search, decoding_scale, finest_scale
 from facesieve.kernels.boxes import COLUMNS, POINTS, SCORE, TURNS, Detections
 
@@ -19,26 +20,26 @@ _POINTS = range(POINTS, TURNS, 2)
 _STEPS = np.where(np.arange(COLUMNS) == SCORE, 1e5, 1e2)  # five decimals, and two
 
 
+class _Moment(NamedTuple):
+    """Where a frame is in its file. It is kept in place of the frame, whose pixels may go."""
+
+    frame: int
+    time_s: float | None
+    track: int
+
+
 class Finder:
-    """Safe from many threads, and from its `lanes`."""
+    """Safe from many threads."""
+
+    _detail = 1.0  # how many times the search's resolution is decoded
 
     def __init__(self, recipe: Recipe, threads: int = 1, backend: Backend | None = None) -> None:
         self.recipe = recipe
         backend = backend or recipe.backend(threads)
-        self.lanes = backend.lanes()
-        # The default search shrinks a picture here, and has no use for it on the device.
-        self.new_pixels = backend.frame_memory() if recipe.settings.single_pass else None
         networks = {name: backend.load(Path(path)) for name, path in recipe.graphs.items()}
-        self._detector = open_detector(recipe.card, networks, recipe.settings.options)
+        self._detector = open_detector(recipe.card, networks, recipe.settings.options, backend)
         self._turn = backend.new_lock()
         self._smallest_face = self._detector.smallest_face
-        self._matcher, self._detail = None, 1.0
-        if recipe.matching:
-            from facesieve.engine.recognition.matching import Matcher
-
-            self._matcher = Matcher(recipe.matching, backend, recipe.settings.store_embeddings)
-            # Even the smallest face is decoded with all the detail that the embedder can use.
-            self._detail = max(1, max(self._matcher.embedder.size) / self._smallest_face)
 
     def scale_needed(self, width: int, height: int) -> float:
         """The share of a picture's resolution that `find` uses."""
@@ -56,37 +57,31 @@ class Finder:
         """Do what needs no network. Gives the rest of `find`, and the bytes that it holds."""
         size = (frame.width, frame.height)
         search = Search(self._detector, self.recipe.settings, frame.pixels, size)
-        if not self._matcher:
-            frame = Frame(search.pixels, *size, frame.index, frame.time_s, frame.track)
-        held = max(frame.pixels.size, search.shrunk.size)
-        return partial(self._finish, search, frame), held
+        return partial(
+            self._finish, search, _Moment(frame.index, frame.time_s, frame.track)
+        ), search.held_bytes
 
-    def _finish(self, search: Search, frame: Frame) -> list[Face]:
+    def _finish(self, search: Search, moment: _Moment) -> list[Face]:
         with self._turn:
             rows = search.run()
-        faces = _faces(rows, frame)
-        if self._matcher and faces:
-            self._matcher.score(frame, faces)
-        return faces
+        return _faces(rows, moment)
 
     def close(self) -> None:
         """Free the engines. No thread may be finding."""
         for network in self._detector.networks.values():
             network.close()
-        if self._matcher:
-            self._matcher.embedder.network.close()
 
 
-def _faces(rows: Detections, frame: Frame) -> list[Face]:
+def _faces(rows: Detections, moment: _Moment) -> list[Face]:
     return [
         Face(
             box=tuple(row[:SCORE]),
             score=row[SCORE],
             landmarks=[] if math.isnan(row[POINTS]) else [(row[x], row[x + 1]) for x in _POINTS],
-            frame=frame.index,
-            time_s=frame.time_s,
+            frame=moment.frame,
+            time_s=moment.time_s,
             rotation=90 * int(row[TURNS]),
-            track=frame.track,
+            track=moment.track,
         )
         for row in (np.rint(rows * _STEPS) / _STEPS).tolist()
     ]

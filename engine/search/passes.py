@@ -1,21 +1,16 @@
 """The ways of showing one picture to a detector. Each gives boxes in that picture's pixels."""
 
-import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cache
-from itertools import product
 
 import numpy as np
 
-from facesieve.engine.detector import Detector
-from facesieve.engine.detectors.anchored import Anchored
-from facesieve.engine.frame import Pixels
+from facesieve.engine.detector import Detector, Prepared
+from facesieve.engine.frame import Pixels, Size
 from facesieve.engine.resize import corner, resize_into, resized, square_crop, turn_into
 from facesieve.kernels.boxes import SCORE, TURNS, Detections, clip, rescale, turn_back
 from facesieve.kernels.nms import overlaps
-
-Size = tuple[int, int]  # width and height
 
 # Each shape costs every worker an engine, so pictures are padded to few. One of the usual size
 # takes the next of these shares for its short side, which fit cameras and screens closely.
@@ -40,14 +35,17 @@ def whole(
     percentage, shapes are not expected to recur and the resize is plain bilinear.
     """
     shrink = (pixels.shape[1] / size[0], pixels.shape[0] / size[1])
-    if not turns and isinstance(detector, Anchored) and detector.resizes(pixels, size):
-        rows = detector.sift(pixels, size, _padded(detector, size, usual_side), threshold)
-    else:
-        canvas = drawn(detector, pixels, size, turns, usual_side)
-        rows = detector.detect(canvas, threshold, recurring=usual_side is not None)
+    canvas = drawn(detector, pixels, size, turns, usual_side)
+    rows = detector.detect(canvas, threshold, recurring=usual_side is not None)
     if turns:
         rows = turn_back(rows, turns, float(size[0]), float(size[1]))
     return rescale(rows, *shrink, 0.0, 0.0)
+
+
+def prepared(detector: Detector, pixels: Pixels, size: Size, usual_side: int | None) -> Prepared:
+    """An upright run, for later. Its boxes are in pixels of `size`."""
+    padded = _padded(detector, size, usual_side)
+    return detector.prepare(pixels, size, padded, recurring=usual_side is not None)
 
 
 def drawn(
@@ -61,27 +59,6 @@ def drawn(
     else:
         resize_into(pixels, canvas, usual_side is not None, size)
     return canvas
-
-
-def tiles(size: Size, side: int, overlap: int) -> list[tuple[int, int, int, int]]:
-    """The x1, y1, x2, y2 of equal tiles, such that any square of `overlap` is whole in one."""
-    spans = []
-    for length in size:
-        count = math.ceil((length - overlap) / (side - overlap)) if length > side else 1
-        starts = np.linspace(0, max(length - side, 0), count).round().astype(int).tolist()
-        spans.append([(start, min(start + side, length)) for start in starts])
-    return [(x1, y1, x2, y2) for (y1, y2), (x1, x2) in product(spans[1], spans[0])]
-
-
-def from_tile(rows: Detections, tile: tuple[int, int, int, int], size: Size) -> Detections:
-    """A tile's boxes in the picture, less those cut by an edge that another tile covers."""
-    x1, y1, x2, y2 = tile
-    rows = rescale(rows, 1.0, 1.0, float(x1), float(y1))
-    margin = 0.05 * (rows[:, 2] - rows[:, 0])
-    cut = (x1 > 0) & (rows[:, 0] < x1 + margin) | (y1 > 0) & (rows[:, 1] < y1 + margin)
-    cut |= (x2 < size[0]) & (rows[:, 2] > x2 - margin) | (y2 < size[1]) & (rows[:, 3] > y2 - margin)
-    whole_rows: Detections = rows[~cut]
-    return whole_rows
 
 
 def pinwheel(detector: Detector, pixels: Pixels, short_side: int, threshold: float) -> Detections:

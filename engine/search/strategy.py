@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from facesieve.engine.search import passes
-from facesieve.engine.detector import Detector
-from facesieve.engine.frame import Pixels
-from facesieve.engine.search.passes import Size
+from facesieve.engine.detector import Detector, Prepared
+from facesieve.engine.detectors.tiles import from_tile, tiles
+from facesieve.engine.frame import Pixels, Size
 from facesieve.engine.resize import resized
+from facesieve.engine.search import passes
 from facesieve.engine.settings import Settings
 from facesieve.kernels.boxes import SCORE, TURNS, Detections, clip, no_detections, rescale
 from facesieve.kernels.nms import nms, overlaps
@@ -70,8 +70,13 @@ class Search:
         self.is_tiled = max(self.size) > 2 * (settings.max_side or math.inf)
         self.has_room = min(full) * self.scale >= detector.smallest_face / 2
         self.canvas: Pixels | None = None
+        self.only_pass: Prepared | None = None
         self.shrunk = pixels  # what the main pass's boxes refer to
-        if not self.has_room or (settings.single_pass and detector.resizes(pixels, self.size)):
+        if not self.has_room:
+            return
+        if settings.single_pass:
+            self.only_pass = passes.prepared(detector, pixels, self.size, settings.max_side)
+            self.pixels = self.shrunk = pixels[:0].copy()
             return
         if self.is_tiled:
             self.shrunk = resized(pixels, width, height)
@@ -81,17 +86,21 @@ class Search:
         if not settings.thorough:
             self.pixels = self.shrunk
 
+    @property
+    def held_bytes(self) -> int:
+        return self.only_pass.size if self.only_pass else max(self.pixels.size, self.shrunk.size)
+
     def run(self) -> Detections:
         """The faces, in pixels of the full size."""
         if not self.has_room:
             return no_detections()
+        if self.only_pass:
+            return self._to_full(self.only_pass.detect(self.threshold), self.size)
         if self.canvas is None:
             rows = self._main(self.shrunk, self.floor, 0)
         else:
             rows = self.detector.detect(self.canvas, self.floor, self.settings.max_side is not None)
-        if not self.settings.single_pass:
-            rows = self._with_probe(self.shrunk, rows)
-        rows = self._to_full(rows, self.shrunk)
+        rows = self._to_full(self._with_probe(self.shrunk, rows), _size_of(self.shrunk))
         return self._joined(rows, self._full_resolution()) if self.settings.thorough else rows
 
     def _with_probe(self, pixels: Pixels, rows: Detections) -> Detections:
@@ -169,7 +178,8 @@ class Search:
             pixels = resized(pixels, *self._size(scale))
             for turns in range(4):
                 look = partial(self._unscaled, threshold=self.threshold, turns=turns)
-                found.append(self._to_full(_tiled(look, pixels, TILE_SIDE, TILE_OVERLAP), pixels))
+                rows = _tiled(look, pixels, TILE_SIDE, TILE_OVERLAP)
+                found.append(self._to_full(rows, _size_of(pixels)))
             scale /= TILE_STEP
         return np.concatenate(found)
 
@@ -186,10 +196,14 @@ class Search:
     def _size(self, scale: float) -> Size:
         return max(1, round(self.full[0] * scale)), max(1, round(self.full[1] * scale))
 
-    def _to_full(self, rows: Detections, pixels: Pixels) -> Detections:
+    def _to_full(self, rows: Detections, size: Size) -> Detections:
         width, height = map(float, self.full)
-        rows = rescale(rows, width / pixels.shape[1], height / pixels.shape[0], 0.0, 0.0)
+        rows = rescale(rows, width / size[0], height / size[1], 0.0, 0.0)
         return clip(rows, width, height, 0.0)
+
+
+def _size_of(pixels: Pixels) -> Size:
+    return pixels.shape[1], pixels.shape[0]
 
 
 def _tiled(
@@ -198,8 +212,8 @@ def _tiled(
     size = (pixels.shape[1], pixels.shape[0])
     return np.concatenate(
         [
-            passes.from_tile(look(pixels[y1:y2, x1:x2]), (x1, y1, x2, y2), size)
-            for x1, y1, x2, y2 in passes.tiles(size, side, overlap)
+            from_tile(look(pixels[y1:y2, x1:x2]), (x1, y1, x2, y2), size)
+            for x1, y1, x2, y2 in tiles(size, side, overlap)
         ]
     )
 

@@ -15,10 +15,10 @@ from msgspec.structs import replace
 
 from facesieve import __version__
 from facesieve.engine.backend import open_backend
-from facesieve.engine.search.finder import Finder
 from facesieve.engine.frame import Frame
-from facesieve.engine.sample_pictures import PORTRAIT_FACE, known_pictures
 from facesieve.engine.recipe import Recipe, prepare
+from facesieve.engine.sample_pictures import PORTRAIT_FACE, known_pictures
+from facesieve.engine.search.finder import Finder
 from facesieve.engine.selftest.scan import FileCheck
 from facesieve.engine.settings import BACKENDS, Settings
 from facesieve.export.errors import ConfigError, FacesieveError
@@ -39,7 +39,7 @@ class Limit(NamedTuple):
 LIMITS = {"fp32": Limit(0.98, 0.01), "fp16": Limit(0.95, 0.03), "int8": Limit(0.85, 0.2)}
 
 
-class Picture(msgspec.Struct):
+class Comparison(msgspec.Struct):
     faces: int
     reference_faces: int
     least_iou: float
@@ -47,7 +47,7 @@ class Picture(msgspec.Struct):
     most_score_change: float
 
 
-class Check(msgspec.Struct, kw_only=True):
+class BackendCheck(msgspec.Struct, kw_only=True):
     detector: str
     backend: str
     precision: str
@@ -58,10 +58,10 @@ class Check(msgspec.Struct, kw_only=True):
     versions: dict[str, str] = {}
     model_sha256: str | None = None
     graph_sha256: dict[str, str] = {}
-    pictures: dict[str, Picture] = {}
+    pictures: dict[str, Comparison] = {}
 
 
-def report(checks: list[Check], files: list[FileCheck]) -> dict[str, object]:
+def report(checks: list[BackendCheck], files: list[FileCheck]) -> dict[str, object]:
     results = [check.result for check in checks] + [file.result for file in files]
     return {
         "facesieve_selftest": 1,
@@ -82,7 +82,9 @@ def report(checks: list[Check], files: list[FileCheck]) -> dict[str, object]:
     }
 
 
-def validate(detector: str | None, backend: str | None, precision: str | None) -> Iterator[Check]:
+def validate(
+    detector: str | None, backend: str | None, precision: str | None
+) -> Iterator[BackendCheck]:
     """The reference first. What was asked for by name must be available."""
     reference = prepare(Settings(detector=detector, backend=REFERENCE[0], precision=REFERENCE[1]))
     pairs = [
@@ -109,7 +111,9 @@ def validate(detector: str | None, backend: str | None, precision: str | None) -
     for (name, offered), recipe in recipes.items():
         labels = {"detector": reference.card.name, "backend": name, "precision": offered}
         if isinstance(recipe, ConfigError):
-            yield msgspec.convert(labels | {"result": "unavailable", "cause": str(recipe)}, Check)
+            yield msgspec.convert(
+                labels | {"result": "unavailable", "cause": str(recipe)}, BackendCheck
+            )
             continue
         try:
             yield _check(recipe, _find(recipe), expected)
@@ -121,7 +125,7 @@ def _find(recipe: Recipe) -> Found:
     """Down to half the threshold, so that a face near it is not lost by a hair."""
     lowered = replace(recipe.settings, threshold=(recipe.settings.threshold or 0) / 2)
     found = {}
-    with replace(recipe, settings=lowered).hosted(1) as hosted, closing(Finder(hosted)) as finder:
+    with replace(recipe, settings=lowered).hosted() as hosted, closing(Finder(hosted)) as finder:
         for name, pixels in known_pictures().items():
             faces = finder.find(Frame(pixels, pixels.shape[1], pixels.shape[0]))
             rows = np.array([(*face.box, face.score) for face in faces], np.float32)
@@ -137,7 +141,7 @@ def _misses_the_truth(recipe: Recipe, found: Found) -> str | None:
     return "a face was found in `no face`" if len(_passing(found["no face"], threshold)) else None
 
 
-def _check(recipe: Recipe, found: Found, expected: Found, cause: str | None = None) -> Check:
+def _check(recipe: Recipe, found: Found, expected: Found, cause: str | None = None) -> BackendCheck:
     settings = recipe.settings
     threshold, limit = settings.threshold or 0, LIMITS[str(settings.precision)]
     pictures = {name: compare(found[name], expected[name], threshold) for name in found}
@@ -151,7 +155,7 @@ def _check(recipe: Recipe, found: Found, expected: Found, cause: str | None = No
         wrong += [name for name, picture in pictures.items() if picture.mean_iou < limit.mean_iou]
     if wrong:
         cause = f"differs from the reference on: {', '.join(dict.fromkeys(wrong))}"
-    return Check(
+    return BackendCheck(
         detector=recipe.card.name,
         backend=str(settings.backend),
         precision=str(settings.precision),
@@ -166,7 +170,7 @@ def _check(recipe: Recipe, found: Found, expected: Found, cause: str | None = No
     )
 
 
-def compare(found: Detections, expected: Detections, threshold: float) -> Picture:
+def compare(found: Detections, expected: Detections, threshold: float) -> Comparison:
     """Each face that passes the threshold on either side, against its closest on the other."""
     ious: list[float] = []
     changes = [0.0]
@@ -178,10 +182,10 @@ def compare(found: Detections, expected: Detections, threshold: float) -> Pictur
         changes += np.abs(faces[:, SCORE] - others[shared.argmax(1), SCORE]).tolist()
     counts = (len(_passing(rows, threshold)) for rows in (found, expected))
     measures = (min(ious, default=1), fmean(ious or [1]), max(changes))
-    return Picture(next(counts), next(counts), *(round(value, 4) for value in measures))
+    return Comparison(next(counts), next(counts), *(round(value, 4) for value in measures))
 
 
-def mean_iou(pictures: dict[str, Picture]) -> float:
+def mean_iou(pictures: dict[str, Comparison]) -> float:
     """Over all their faces."""
     weights = [picture.faces + picture.reference_faces for picture in pictures.values()]
     return (

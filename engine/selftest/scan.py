@@ -10,13 +10,13 @@ from typing import Literal
 
 import msgspec
 
-from facesieve.engine.files.hashes import Hashes
-from facesieve.engine.sample_pictures import PORTRAIT_FACE
-from facesieve.engine.medium import DEFAULT_FPS
 from facesieve.engine.coordinator.pool import Limits
-from facesieve.engine.record import Record
-from facesieve.engine.selftest.evidence import Answer, sample_evidence
 from facesieve.engine.coordinator.session import Session
+from facesieve.engine.files.hashes import Hashes
+from facesieve.engine.medium import DEFAULT_FPS
+from facesieve.engine.record import Record
+from facesieve.engine.sample_pictures import PORTRAIT_FACE
+from facesieve.engine.selftest.evidence import Answer, sample_evidence
 from facesieve.engine.settings import Settings
 from facesieve.export.errors import RunError
 

@@ -4,14 +4,14 @@ import posixpath
 import time
 
 from facesieve.engine import locator
-from facesieve.engine.files import reads
-from facesieve.engine.damage import Surviving, problem
-from facesieve.engine.containers.opener import PAST_EXPANSION, Cursor, Opener
-from facesieve.engine.task import Entry, Finding, Page, Task
-from facesieve.engine.errors import Refused
-from facesieve.engine.record import name_to_bytes, readable
 from facesieve.engine.container import SMALL_BYTES, Member
+from facesieve.engine.containers.opener import Cursor, Opener
+from facesieve.engine.damage import Surviving, problem
+from facesieve.engine.errors import PastExpansion
+from facesieve.engine.files import reads
 from facesieve.engine.files.streams import take
+from facesieve.engine.record import name_to_bytes, readable
+from facesieve.engine.task import Entry, Finding, Page, Task
 
 MAX_DEPTH = 16
 EXPANSION_RATIO = 250
@@ -43,8 +43,8 @@ def next_page(task: Task, cursor: Cursor, opener: Opener) -> tuple[Page, Finding
             reads.check()  # after a failed read, nothing that the container says can be trusted
             page.entries.append(entry)
             page.listed += 1
-            if cursor.container.sequential and _is_too_large(entry) and member.size is not None:
-                raise Refused(f"{PAST_EXPANSION}; the members after {member.name} were not read")
+            if cursor.container.sequential and isinstance(member.problem, PastExpansion):
+                raise PastExpansion(f"; the members after {member.name} were not read")
             if entry.task and not entry.task.keys:
                 carried += len(entry.task.content or b"")
             elif entry.task and task.content is not None:
@@ -74,13 +74,14 @@ def _entry(parent: Task, cursor: Cursor, opener: Opener, member: Member, page: P
     if member.skipped:
         return Entry(record=task.record("skipped", readable(member.skipped)))
     try:
-        if member.problem:
-            raise member.problem
-        if cursor.container.limited:
+        if cursor.container.limited and not member.problem:
             task.allowance = allowance(parent, cursor.size) - page.expanded
             if (member.size or 0) > task.allowance:
-                raise Refused(PAST_EXPANSION)
-            page.expanded += max(member.size or 0, _LEAST_CHARGE)
+                member.problem = PastExpansion()
+            else:
+                page.expanded += max(member.size or 0, _LEAST_CHARGE)
+        if member.problem:
+            raise member.problem
         if not cursor.in_place and (member.size or 0) <= SMALL_BYTES:
             _carry(task, cursor, opener, member)
     except Exception as error:
@@ -103,7 +104,3 @@ def _carry(task: Task, cursor: Cursor, opener: Opener, member: Member) -> None:
         content = take(pieces, SMALL_BYTES)
     if len(content) <= SMALL_BYTES:
         task.content, task.damage = content, pieces.damage
-
-
-def _is_too_large(entry: Entry) -> bool:
-    return entry.record is not None and entry.record.error == PAST_EXPANSION

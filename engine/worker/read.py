@@ -2,43 +2,39 @@
 
 import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from typing import BinaryIO
 
 from msgspec.structs import replace
 
-from facesieve.engine import medium, container as source
-from facesieve.engine.files import reads
-from facesieve.engine.damage import Surviving, problem
-from facesieve.engine.files.hashes import Hashes
-from facesieve.engine.media.limits import MAX_STILL_BYTES, read_whole
+from facesieve.engine.container import HEAD_BYTES, SMALL_BYTES, TAIL_BYTES, Kind, identify, utc_time
+from facesieve.engine.containers import appended, refused
 from facesieve.engine.containers.opener import Cursor, Opener, disk_path, ends
-from facesieve.engine.worker.list_members import MAX_DEPTH, next_page
-from facesieve.engine.task import Action, Finding, Outcome, Task
+from facesieve.engine.damage import Surviving, problem
 from facesieve.engine.errors import Changed, EvidenceError, Refused
-from facesieve.engine.record import Status
-from facesieve.engine.container import HEAD_BYTES, SMALL_BYTES, TAIL_BYTES, utc_time
-from facesieve.engine.containers import appended, refused as unopened
-from facesieve.engine.files import segments
+from facesieve.engine.files import reads, segments
+from facesieve.engine.files.hashes import Hashes
 from facesieve.engine.files.stamps import stamp_of
 from facesieve.engine.files.streams import take
-
-_HEAD_BYTES = max(HEAD_BYTES, medium.HEAD_BYTES)
+from facesieve.engine.media.limits import MAX_STILL_BYTES, read_whole
+from facesieve.engine.record import Status
+from facesieve.engine.task import Action, Finding, Outcome, Task
+from facesieve.engine.worker.list_members import MAX_DEPTH, next_page
 
 
 class Reading:
     """One task's outcome. Media keep their `content` for decoding, until `close`."""
 
-    __slots__ = ("_kind", "_opener", "_parent", "content", "outcome", "record", "task")
-
-    def __init__(self, task: Task, opener: Opener) -> None:
-        self.task, self._opener = task, opener
+    def __init__(
+        self, task: Task, opener: Opener, before_long_work: Callable[[], None] = lambda: None
+    ) -> None:
+        self.task, self._opener, self._before_long_work = task, opener, before_long_work
         self.record = task.record("not_media")
         self.outcome = Outcome(self.record, task.stamp)
         self.content: bytes | BinaryIO | None = None
-        self._kind: tuple[str, str] | None = None  # of a container
+        self._kind: Kind | None = None  # of a container
         self._parent: Cursor | None = None  # keeps `content` readable
         try:
             with opener.checked():
@@ -76,6 +72,7 @@ class Reading:
         task = self.task
         if task.action == Action.LIST:
             self.outcome.record = None
+            self._before_long_work()
             self._list(self._opener.listing(task))
         elif task.shape:
             self.record.format, self.record.size = "array", None
@@ -120,7 +117,7 @@ class Reading:
             if len(first) <= SMALL_BYTES:
                 self._read_whole(first, pieces.damage)
             else:
-                self._sniff(first[:_HEAD_BYTES], b"")
+                self._sniff(first[:HEAD_BYTES], b"")
                 hashed = self._hashing(chain([first], pieces), pieces)
                 if self.record.format:
                     self.content = self._opener.spill(hashed)
@@ -130,7 +127,7 @@ class Reading:
     def _read_whole(self, content: bytes, damage: Finding | None) -> None:
         self.content = content
         self._note_hashes(Hashes(content), damage)
-        self._sniff(content[:_HEAD_BYTES], content[-TAIL_BYTES:])
+        self._sniff(content[:HEAD_BYTES], content[-TAIL_BYTES:])
 
     def _read_in_place(self, stream: BinaryIO) -> None:
         self.content = stream
@@ -143,6 +140,7 @@ class Reading:
         self._check_unchanged()
 
     def _hashing(self, pieces: Iterable[bytes], origin: Surviving) -> Iterator[bytes]:
+        self._before_long_work()
         hashes = Hashes()
         for piece in pieces:
             hashes.update(piece)
@@ -158,10 +156,8 @@ class Reading:
             record.md5, record.sha1, record.sha256 = hashes.digests()
 
     def _sniff(self, head: bytes, tail: bytes) -> None:
-        self.record.format = medium.sniff(head)
-        if self.record.format is None:
-            self._kind = source.sniff(head, tail)
-            self.record.format = self._kind and self._kind[1]
+        if kind := identify(head, tail):
+            self.record.format, self._kind = kind.format, kind if kind.module else None
 
     def _conclude(self) -> None:
         task, record = self.task, self.record
@@ -175,8 +171,8 @@ class Reading:
             self.outcome.wants_verdict = True
             if record.format in appended.FORMATS and (record.size or 0) <= MAX_STILL_BYTES:
                 self._list_appended(record.format)
-        elif record.size and not task.damage and unopened.is_archive_part(task.path):
-            raise unopened.refusal("archive-part")
+        elif record.size and not task.damage and refused.is_archive_part(task.path):
+            raise refused.refusal("archive-part")
         self._check_is_no_stray_segment()
 
     def _check_is_no_stray_segment(self) -> None:
@@ -189,9 +185,9 @@ class Reading:
         assert self.content is not None
         data = self.content if isinstance(self.content, bytes) else read_whole(self.content)
         if next(appended.spans(format, data), None):
-            self._list(Cursor(("appended", format), io.BytesIO(data), None, None))
+            self._list(Cursor(Kind(format), io.BytesIO(data), None, None))
 
-    def _open_container(self, kind: tuple[str, str]) -> None:
+    def _open_container(self, kind: Kind) -> None:
         if self.task.depth >= MAX_DEPTH:
             raise Refused(f"past the limit of {MAX_DEPTH} containers, one inside another")
         assert self.content is not None

@@ -1,12 +1,13 @@
 """What a graph needs before a GPU can run it in batches."""
 
 import math
+from typing import Any
 
 import numpy as np
-import onnxruntime
 
 from facesieve.export.card import Card
 from facesieve.export.graphs.graph import Array, Graph, attributes
+from facesieve.export.graphs.session import open_session
 from facesieve.export.graphs.top import LEAST_GPU_SIDE
 
 _CROP_SIDES = {"rnet": 24, "onet": 48}
@@ -24,10 +25,8 @@ def declare_input(graph: Graph, card: Card, name: str) -> list[int]:
     sides = [side if isinstance(side, int) else 2 * least for side in graph.input_shape[1:3]]
     pixels = np.random.default_rng(0).integers(0, 256, (2, *sides, 3), np.uint8)
 
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
     model = graph.to_model().SerializeToString()
-    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    session = open_session(model)
     alone = session.run(None, {graph.input: pixels[1:]})
     if not _batches(session, {graph.input: pixels}, alone):
         graph.input_shape[0] = 1
@@ -55,9 +54,7 @@ def replace_matrix_products(graph: Graph) -> None:
             graph.replace(node.output[0], graph.add("ReduceSum", terms, np.array([-2]), keepdims=0))
 
 
-def _batches(
-    session: onnxruntime.InferenceSession, pair: dict[str, Array], second: list[Array]
-) -> bool:
+def _batches(session: Any, pair: dict[str, Array], second: list[Array]) -> bool:
     try:
         together = session.run(None, pair)
     except Exception:  # its exceptions share no narrower base

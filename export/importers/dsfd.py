@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from facesieve.export.importers.shared import ssd
 from facesieve.export.card import Card
-from facesieve.export.importers.shared.checkpoint import Checkpoint, Layers
 from facesieve.export.graphs.graph import Graph
+from facesieve.export.importers.shared import ssd
+from facesieve.export.importers.shared.checkpoint import Checkpoint, Layers
 
 _STAGES = (("layer1.4", 3, 64), ("layer2.0", 8, 128), ("layer3.0", 36, 256), ("layer4.0", 3, 512))
 _ENHANCERS = ("cpm3_3", "cpm4_3", "cpm5_3", "cpm7", "cpm6_2", "cpm7_2")

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from facesieve.export.importers.shared import ssd
 from facesieve.export.card import Card
-from facesieve.export.importers.shared.checkpoint import Checkpoint, Layers
 from facesieve.export.graphs.graph import Graph
 from facesieve.export.graphs.rewrite import add_head
+from facesieve.export.importers.shared import ssd
+from facesieve.export.importers.shared.checkpoint import Checkpoint, Layers
 
 
 def build(card: Card, path: Path) -> dict[str, Graph]:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from facesieve.export.card import Card
-from facesieve.export.importers.shared.checkpoint import Layers
 from facesieve.export.graphs.graph import Graph
+from facesieve.export.importers.shared.checkpoint import Layers
 from facesieve.export.importers.shared.facexzoo import open_layers, output_layer
 
 # Each stage's blocks, kernel and output channels. A stage that halves the map also has the padding

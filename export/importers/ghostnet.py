@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from facesieve.export.card import Card
-from facesieve.export.importers.shared.checkpoint import Layers
 from facesieve.export.graphs.graph import Graph
+from facesieve.export.importers.shared.checkpoint import Layers
 from facesieve.export.importers.shared.facexzoo import open_layers, output_layer
 
 # Each block's kernel, inner channels, output channels and gate channels (0 for no gate), by stage.

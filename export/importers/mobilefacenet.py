@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from facesieve.export.card import Card
-from facesieve.export.importers.shared.checkpoint import Layers
 from facesieve.export.graphs.graph import Graph
+from facesieve.export.importers.shared.checkpoint import Layers
 from facesieve.export.importers.shared.facexzoo import WIDTH, embedding, open_layers
 
 # Each stage's number, its output channels, its first block's inner channels, and the inner

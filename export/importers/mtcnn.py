@@ -4,10 +4,12 @@ Each ends in one head: the logits of background and face, four box shifts, and f
 five y.
 """
 
+import io
 from collections.abc import Iterator
 from pathlib import Path
 
 import joblib
+import lz4.frame
 import numpy as np
 
 from facesieve.export.card import Card
@@ -20,9 +22,14 @@ _POOLS = {"pnet": [2, 0, 0], "rnet": [3, 3, 0, 0], "onet": [3, 3, 2, 0, 0]}
 
 def build(card: Card, path: Path) -> dict[str, Graph]:
     return {
-        name: _network(iter(joblib.load(path / f"{name}.lz4")), pools)
-        for name, pools in _POOLS.items()
+        name: _network(iter(_load(path / f"{name}.lz4")), pools) for name, pools in _POOLS.items()
     }
+
+
+def _load(path: Path) -> list[Array]:
+    """Given the compressed file, joblib leaves its reader open."""
+    arrays: list[Array] = joblib.load(io.BytesIO(lz4.frame.decompress(path.read_bytes())))
+    return arrays
 
 
 def _network(arrays: Iterator[Array], pools: list[int]) -> Graph:

@@ -8,10 +8,10 @@ import onnx
 from google.protobuf.message import DecodeError
 from onnx import TensorProto
 
-from facesieve.export.importers.shared import trial
 from facesieve.export.card import Card, Level
 from facesieve.export.errors import ConfigError
 from facesieve.export.graphs.graph import Array, Graph
+from facesieve.export.importers.shared import trial
 
 
 def build(card: Card, path: Path) -> dict[str, Graph]:

@@ -10,8 +10,8 @@ import numpy as np
 from facesieve.export.card import Card
 from facesieve.export.errors import ConfigError
 from facesieve.export.graphs.graph import Graph, attributes
-from facesieve.export.importers.onnx import level_outputs, read
 from facesieve.export.graphs.rewrite import add_head
+from facesieve.export.importers.onnx import level_outputs, read
 
 
 def build(card: Card, path: Path) -> dict[str, Graph]:

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from facesieve.export.importers.shared import ssd
 from facesieve.export.card import Card
-from facesieve.export.importers.shared.checkpoint import Checkpoint, Layers
 from facesieve.export.graphs.graph import Graph
+from facesieve.export.importers.shared import ssd
+from facesieve.export.importers.shared.checkpoint import Checkpoint, Layers
 
 _THREE_FACES_LAST: ssd.Votes = (range(1), range(1, 4))
 

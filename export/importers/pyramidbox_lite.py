@@ -4,10 +4,10 @@ from itertools import count
 from pathlib import Path
 
 from facesieve.export.card import Card
-from facesieve.export.importers.shared.checkpoint import Checkpoint, Layers
 from facesieve.export.graphs.graph import Graph
-from facesieve.export.importers.shared.paddle_lite import load_naive_buffer
 from facesieve.export.graphs.rewrite import add_head
+from facesieve.export.importers.shared.checkpoint import Checkpoint, Layers
+from facesieve.export.importers.shared.paddle_lite import load_naive_buffer
 
 
 def build(card: Card, path: Path) -> dict[str, Graph]:

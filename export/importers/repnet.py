@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from facesieve.export.card import Card
-from facesieve.export.importers.shared.checkpoint import Layers, load_checkpoint
 from facesieve.export.graphs.graph import Graph
+from facesieve.export.importers.shared.checkpoint import Layers, load_checkpoint
 
 _STAGES = ((128, 4), (256, 6), (512, 16), (2048, 1))  # channels and convolutions
 

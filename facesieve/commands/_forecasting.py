@@ -13,8 +13,8 @@ from facesieve.bench.timing.survey import survey
 from facesieve.commands.scan import named_paths
 from facesieve.engine.backend import open_backend
 from facesieve.engine.cpu import usable_cores
+from facesieve.engine.files.outputs import Guard
 from facesieve.engine.medium import DEFAULT_FPS
-from facesieve.engine.reports.outputs import Guard
 from facesieve.engine.recipe import default_detector, prepare
 from facesieve.engine.settings import DEFAULT_BACKEND, DEFAULT_MAX_SIDE, Settings, check_range
 from facesieve.export.errors import ConfigError
@@ -22,8 +22,15 @@ from facesieve.export.folders import cache_folder
 from facesieve.profiles import accuracy
 from facesieve.profiles.evidence import Evidence
 from facesieve.profiles.machine import installed_detectors, this_machine
-from facesieve.profiles.predictors import PLANNED_SIDES, Measured, Oracle, Profiled, Published, at_size
 from facesieve.profiles.planner import Option
+from facesieve.profiles.predictors import (
+    PLANNED_SIDES,
+    FromThePaper,
+    Measured,
+    Predictor,
+    Profiled,
+    at_size,
+)
 from facesieve.profiles.profile import (
     profile_folder,
     read_profile,
@@ -36,7 +43,7 @@ from facesieve.profiles.target import Target, apply_target, load_target
 log = logging.getLogger("facesieve")
 
 
-def oracle_for(args: argparse.Namespace) -> Oracle:
+def predictor_for(args: argparse.Namespace) -> Predictor:
     check_range("workers", args.workers, Integral, 1, 1024)
     check_range("fps", args.fps, Real, 0.001, 1000)
     if args.profile and args.target:
@@ -48,11 +55,11 @@ def oracle_for(args: argparse.Namespace) -> Oracle:
         return Profiled([profile], headers, args.workers, accuracy.profile_curves(profile))
     if target.device is None or _is_here(target):
         return _Local(args, target, paths, fps)
-    profiles = [p for p in stored_profiles() if p.is_of(target) and p.clock == "wall"]
+    profiles = [p for p in stored_profiles() if p.is_of(target)]
     if complete := [profile for profile in profiles if profile.overheads]:
         latest = [profile for profile in profiles if profile.machine == complete[-1].machine]
         return Profiled(latest, headers, args.workers)
-    return Published(target, headers)
+    return FromThePaper(target, headers)
 
 
 def _is_here(target: Target) -> bool:
@@ -111,8 +118,7 @@ class _Local(Measured):
         profiles = [
             profile
             for profile in ([] if self._recalibrate else stored_profiles())
-            if (profile.machine, profile.clock) == (machine, "wall")
-            and profile.versions.get("facesieve") == __version__
+            if profile.machine == machine and profile.versions.get("facesieve") == __version__
         ]
         speed = speed_of(profiles)
         missing = {s.detector: s for s in settled if not (speed and speed.covers(s))}
@@ -136,13 +142,13 @@ def _to_calibrate(settings: Settings) -> Settings:
     return replace(settings, max_side=side, single_pass=False, thorough=False)
 
 
-def summary(evidence: Evidence, oracle: Oracle) -> dict[str, object]:
+def summary(evidence: Evidence, predictor: Predictor) -> dict[str, object]:
     return {
         "files": evidence.files,
         "media_files": evidence.media_files,
         "sampled": len(evidence.sample),
-        "source": oracle.source,
-        "basis": oracle.description,
+        "source": predictor.source,
+        "basis": predictor.description,
     }
 
 

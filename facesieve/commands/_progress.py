@@ -6,12 +6,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from facesieve.engine.case import Case
+from facesieve.engine.case import Case, Filter
 from facesieve.engine.coordinator.session import OnProgress
 from facesieve.engine.coordinator.walk import count_files
+from facesieve.export.terminal import as_argument, printable, shell_command
 
 _DELAY_S = 0.5  # a shorter scan shows no bar
 _REFRESH_S = 0.1
+_UNSCANNED = ("refused", "failed")
+_CAUSES = 3
 _MEANINGS = {
     "ok": "scanned",
     "partial": "damaged; what survives was scanned",
@@ -73,22 +76,33 @@ class Progress:
 def summary(path: Path, seconds: float) -> str:
     with Case(path) as case:
         totals, manifest = case.totals(), case.manifest()
+        unscanned = sum(totals.statuses[status] for status in _UNSCANNED)
+        causes = (
+            case.causes(Filter(statuses=_UNSCANNED, superseded=False), _CAUSES) if unscanned else []
+        )
     settings, runs = manifest["settings"], len(manifest["runs"])
     width = len(f"{totals.files:,}")
-    return "\n".join(
-        [
-            f"{_plural(totals.faces, 'face')} in {totals.files_with_faces:,} "
-            f"of {_plural(totals.files, 'file')}",
-            *(
-                f"  {count:{width},} {status:<9}  {_MEANINGS[status]}"
-                for status, count in totals.statuses.items()
-                if count
-            ),
-            f"{'Resumed and finished' if runs > 1 else 'Finished'} in {seconds:,.1f} s with "
-            f"{settings['detector']} ({settings['backend']}, {settings['precision']})",
-            f"Case: {path}",
-        ]
-    )
+    lines = [
+        f"{_plural(totals.faces, 'face')} in {totals.files_with_faces:,} "
+        f"of {_plural(totals.files, 'file')}",
+        *(
+            f"  {count:{width},} {status:<9}  {_MEANINGS[status]}"
+            for status, count in totals.statuses.items()
+            if count
+        ),
+    ]
+    if causes:
+        lines += ["The commonest reasons why a file was not scanned:"]
+        lines += [f"  {count:{width},} {printable(cause)}" for cause, count in causes]
+    if totals.superseded:
+        lines += [f"Not counted: {_plural(totals.superseded, 'superseded record')}"]
+    lines += [
+        f"{'Resumed and finished' if runs > 1 else 'Finished'} in {seconds:,.1f} s with "
+        f"{settings['detector']} ({settings['backend']}, {settings['precision']})",
+        f"Next: {printable(shell_command(['facesieve', 'report', as_argument(str(path))]))}",
+        f"Case: {path}",
+    ]
+    return "\n".join(lines)
 
 
 def _plural(count: int, noun: str) -> str:

@@ -2,9 +2,8 @@
 
 import argparse
 
-from facesieve.engine.case import Case
+from facesieve.engine.case import ORDERS, Case, Filter
 from facesieve.engine.record import STATUSES
-from facesieve.engine.case import ORDERS, Selection
 from facesieve.export.errors import ConfigError
 
 
@@ -45,7 +44,7 @@ def add_selection_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def selection(args: argparse.Namespace, case: Case) -> Selection:
+def selection(args: argparse.Namespace, case: Case) -> Filter:
     by_match = args.min_match is not None or args.sort == "match"
     if by_match and not case.manifest()["settings"].get("match"):
         option = "--sort match" if args.min_match is None else "--min-match"
@@ -53,7 +52,7 @@ def selection(args: argparse.Namespace, case: Case) -> Selection:
             f"{option} needs match scores, and this case was never compared with a reference "
             "photo; scan the evidence into a new case with --match PHOTO"
         )
-    return Selection(
+    return Filter(
         statuses=tuple(args.status),
         formats=tuple(args.type),
         min_faces=max(args.min_faces, int(args.with_faces)),

@@ -103,11 +103,11 @@ def _gpus(target: "Target") -> list["Gpu"]:
 def _for_cpu(target: "Target", settings: Settings) -> Iterator[Row]:
     """Scan the portrait at each shape that photographs shrink to, which fills every cache."""
     from facesieve.engine.backends.openvino import OpenVino
-    from facesieve.engine.search.finder import Finder
     from facesieve.engine.frame import Frame
-    from facesieve.engine.sample_pictures import portrait
     from facesieve.engine.recipe import prepare
     from facesieve.engine.resize import resized
+    from facesieve.engine.sample_pictures import portrait
+    from facesieve.engine.search.finder import Finder
 
     recipe = prepare(settings)
     built = "a graph"

@@ -29,19 +29,19 @@ def add_prediction_options(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from msgspec.structs import replace
 
-    from facesieve.commands._forecasting import figures, oracle_for, summary
+    from facesieve.commands._forecasting import figures, predictor_for, summary
     from facesieve.export.terminal import printable
     from facesieve.profiles.planner import format_duration
 
     asked = Settings(**{k: v for k, v in detection_keywords(args).items() if k not in _UNCOUNTED})
     for name in (name for name in _UNCOUNTED if getattr(args, name, None)):
         log.warning("the estimate does not allow for --%s", name.replace("_", "-"))
-    oracle = oracle_for(args)
-    evidence, [option] = oracle.predict(
-        [replace(asked, detector=asked.detector or oracle.default())]
+    predictor = predictor_for(args)
+    evidence, [option] = predictor.predict(
+        [replace(asked, detector=asked.detector or predictor.default())]
     )
     if args.json:
-        print(json.dumps(summary(evidence, oracle) | figures(option), indent=2))
+        print(json.dumps(summary(evidence, predictor) | figures(option), indent=2))
         return 0
     seconds, low, high = map(format_duration, option.time)
     f1, basis = option.accuracy
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
         f"Files     {evidence.files:,}, about {evidence.media_files:,} of them pictures or video"
         f" ({len(evidence.sample):,} sampled)",
         f"Detector  {option.settings.detector}",
-        f"Time      {seconds} ({low} to {high}), {oracle.description}",
+        f"Time      {seconds} ({low} to {high}), {predictor.description}",
         f"F1        {basis}" if f1 is None else f"F1        {f1:.3f} on {basis}",
     ):
         print(printable(line))

@@ -53,8 +53,8 @@ def run(args: argparse.Namespace) -> int:
     from facesieve.bench.accuracy.datasets import load_dataset
     from facesieve.bench.accuracy.detections import detect_dataset
     from facesieve.bench.accuracy.other_results import read_results
-    from facesieve.bench.plots.files import check_plot
     from facesieve.bench.accuracy.wider_protocol import load_levels
+    from facesieve.bench.plots.files import check_plot
 
     settings = Settings(**detection_keywords(args))
     if args.results and settings != Settings(threshold=settings.threshold):

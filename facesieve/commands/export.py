@@ -44,8 +44,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _calibrate(card: Card, name: str, folder: Path) -> str:
-    from facesieve.bench.calibration.embedder import calibrate_embedder
     from facesieve.bench.calibration.detector import calibrate, photos_in
+    from facesieve.bench.calibration.embedder import calibrate_embedder
 
     if card.task == "detect":
         kept, agreement = calibrate(name, photos_in(folder))

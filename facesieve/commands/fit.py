@@ -3,6 +3,7 @@
 import argparse
 import json
 import logging
+import re
 from pathlib import Path
 
 from facesieve.commands._table import add_json_option, print_table
@@ -24,15 +25,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import msgspec
 
-    from facesieve.engine.reports.outputs import check_output, open_output
+    from facesieve.engine.files.outputs import check_output, open_output
     from facesieve.profiles.machine import this_machine
-    from facesieve.profiles.profile import read_profile, stored_profiles
     from facesieve.profiles.paper_models import fit_models
+    from facesieve.profiles.profile import read_profile, stored_profiles
     from facesieve.profiles.target import load_target
 
     target = load_target(args.target)
     if args.output:
-        check_output(args.output, [], lambda head: head.startswith(b'{"format":1,"time":'))
+        check_output(args.output, [], lambda head: bool(re.match(rb'{"format":\d+,"time":', head)))
     profiles = [read_profile(path) for path in args.profiles]
     if not profiles:
         sweeps = [profile for profile in stored_profiles() if profile.data != "calibration"]

@@ -3,9 +3,9 @@
 import argparse
 import os
 from pathlib import Path
-from typing import Any
 
 from facesieve.commands._scanning import add_scanner_options, scanner_keywords
+from facesieve.engine.settings import command_words
 from facesieve.export.errors import ConfigError
 
 
@@ -36,23 +36,10 @@ def run(args: argparse.Namespace) -> int:
     for name in ("skip_hashes", "target"):
         if os.path.isfile(keywords.get(name, "")):
             keywords[name] = os.path.abspath(keywords[name])
-    options = _as_options(keywords)
+    options = command_words(keywords)
     if args.host == "iped":
         written = install_iped(args.folder, options, args.take_over)
     else:
         written = install_autopsy(args.folder, options)
     print(*written, sep="\n")
     return 0
-
-
-def _as_options(keywords: dict[str, Any]) -> list[str]:
-    options = []
-    for name, value in keywords.items():
-        flag = f"--{name.replace('_', '-')}"
-        if name == "options":
-            options += [f"--option={key}={setting}" for key, setting in value.items()]
-        elif isinstance(value, list | tuple):
-            options += [f"{flag}={each}" for each in value]
-        elif value is not None and value is not False:
-            options.append(flag if value is True else f"{flag}={value}")
-    return options

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from facesieve.commands._table import print_table
 from facesieve.commands.estimate import add_prediction_options
-from facesieve.engine.settings import BACKENDS, PRECISIONS, Settings, check_range
+from facesieve.engine.settings import BACKENDS, PRECISIONS, Settings, check_range, command_words
 from facesieve.export.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from facesieve.commands._detection import detection_keywords
-    from facesieve.commands._forecasting import figures, oracle_for, summary
+    from facesieve.commands._forecasting import figures, predictor_for, summary
     from facesieve.export.terminal import printable
     from facesieve.profiles import planner
 
@@ -46,13 +46,13 @@ def run(args: argparse.Namespace) -> int:
         raise ConfigError("give --deadline, --min-f1 or both")
     deadline_s = None if args.deadline is None else planner.parse_duration(args.deadline)
     check_range("min-f1", args.min_f1, Real, 0, 1)
-    oracle = oracle_for(args)
-    wanted = oracle.candidates(Settings(**detection_keywords(args)))
-    for name, cause in oracle.left_out.items():
+    predictor = predictor_for(args)
+    wanted = predictor.candidates(Settings(**detection_keywords(args)))
+    for name, cause in predictor.left_out.items():
         log.warning("%s is left out of the plan: %s", name, cause)
     if not wanted:
         raise ConfigError("no detector has both a known speed and a known F1 with these settings")
-    evidence, options = oracle.predict(wanted)
+    evidence, options = predictor.predict(wanted)
     if not (rated := [option for option in options if option.accuracy.f1 is not None]):
         raise ConfigError(f"cannot plan with no F1: {options[0].accuracy.basis}")
     choice = planner.choose(rated, deadline_s, args.min_f1)
@@ -60,11 +60,11 @@ def run(args: argparse.Namespace) -> int:
     if choice and choice not in shown:  # its interval is narrower than a faster one's
         shown = sorted([*shown, choice], key=lambda option: option.time.seconds)
     command = None
-    if choice and oracle.source != "published":
-        words = planner.scan_options(choice.settings)
-        for name in (name for name in _PASSED_ON if getattr(args, name) is not None):
-            words += [f"--{name.replace('_', '-')}", str(getattr(args, name))]
-        command = planner.scan_command(args.paths, words)
+    if choice and predictor.source != "published":
+        passed_on = command_words({name: getattr(args, name) for name in _PASSED_ON})
+        command = planner.scan_command(
+            args.paths, planner.scan_options(choice.settings) + passed_on
+        )
 
     def entry(option: "Option") -> dict[str, object]:
         settings = option.settings
@@ -72,10 +72,10 @@ def run(args: argparse.Namespace) -> int:
 
     if args.json:
         plan = {"options": list(map(entry, shown)), "choice": choice and entry(choice)}
-        rest = {"command": command, "left_out": oracle.left_out}
-        print(json.dumps(summary(evidence, oracle) | plan | rest, indent=2))
+        rest = {"command": command, "left_out": predictor.left_out}
+        print(json.dumps(summary(evidence, predictor) | plan | rest, indent=2))
         return 0 if choice else 1
-    print(printable(f"{evidence.files:,} files. Times are {oracle.description}."))
+    print(printable(f"{evidence.files:,} files. Times are {predictor.description}."))
     print(f"F1 is on {(choice or shown[0]).accuracy.basis}.\n")
     print_table([{"": "*" * (option is choice)} | _row(option) for option in shown])
     if choice is None:

@@ -57,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from facesieve.bench.plots.files import check_plot
     from facesieve.bench.timing.sweep import run_sweep
-    from facesieve.engine.reports.outputs import Guard
+    from facesieve.engine.files.outputs import Guard
     from facesieve.export.folders import cache_folder
     from facesieve.profiles.profile import profile_folder, read_profile, save_profile
     from facesieve.profiles.target import load_target

@@ -46,12 +46,12 @@ def run(args: argparse.Namespace) -> int:
 
     import msgspec
 
-    from facesieve.bench.regress import reports
     from facesieve.bench.accuracy.datasets import load_dataset
+    from facesieve.bench.regress import reports
     from facesieve.bench.regress.history import History
     from facesieve.bench.regress.latency import write_workload
     from facesieve.bench.regress.verdict import outcome_of
-    from facesieve.engine.reports.outputs import check_output, open_output
+    from facesieve.engine.files.outputs import check_output, open_output
     from facesieve.engine.recipe import prepare
     from facesieve.export.folders import data_folder
     from facesieve.profiles.machine import this_machine
@@ -101,7 +101,7 @@ def _check(
 ) -> list["Check"]:
     """Measure, rerun if that did not pass, and add the result to the history."""
     from facesieve.bench.regress import verdict
-    from facesieve.bench.regress.history import Entry
+    from facesieve.bench.regress.history import PastCheck
     from facesieve.bench.regress.latency import Latency, measure
     from facesieve.bench.regress.verdict import Check
 
@@ -125,7 +125,9 @@ def _check(
         earlier = [e.latency for e in history.since_baseline() if e.outcome == "passed"]
         checks.append(verdict.drift([*earlier, current]))
     outcome = verdict.outcome_of(checks)
-    history.add(Entry(label=args.label, is_baseline=is_baseline, outcome=outcome, latency=current))
+    history.add(
+        PastCheck(label=args.label, is_baseline=is_baseline, outcome=outcome, latency=current)
+    )
     return checks
 
 

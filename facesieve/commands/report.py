@@ -4,11 +4,11 @@ import argparse
 import sys
 
 from facesieve.commands._selection import add_selection_options, selection
-from facesieve.engine.reports import outputs
+from facesieve.engine.case import Case
+from facesieve.engine.files import outputs
 from facesieve.engine.reports.html_page import is_report, write_report
-from facesieve.engine.case import SortedCase
-from facesieve.export.terminal import printable
 from facesieve.export.errors import ConfigError
+from facesieve.export.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.max_thumbnails < 1:
         raise ConfigError(f"--max-thumbnails must be 1 or more, not {args.max_thumbnails}")
-    with SortedCase(args.case, args.sort) as case:
+    with Case(args.case, args.sort) as case:
         where = selection(args, case)
         path = args.output or str(case.path.with_suffix(".html"))
         outputs.check_output(path, case.evidence(), is_report)

@@ -1,19 +1,18 @@
 """`facesieve results`: export a case as JSON Lines, CSV or CASE/UCO."""
 
 import argparse
-import io
 import logging
 import os
 
 from facesieve.commands._selection import add_selection_options, selection
-from facesieve.engine.reports import outputs
+from facesieve.engine.case import Case
+from facesieve.engine.files import outputs
 from facesieve.engine.reports.case_uco import is_case_uco, write_case_uco
-from facesieve.engine.reports.csv_file import write_csv
-from facesieve.engine.case import SortedCase
+from facesieve.engine.reports.csv_file import is_csv, write_csv
 
 log = logging.getLogger("facesieve")
 
-_IS_OURS = {"jsonl": outputs.is_jsonl, "csv": outputs.is_csv, "case": is_case_uco}
+_IS_OURS = {"jsonl": outputs.is_jsonl, "csv": is_csv, "case": is_case_uco}
 _BY_EXTENSION = {".csv": "csv", ".jsonld": "case"}
 
 
@@ -32,23 +31,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     format = args.format or _BY_EXTENSION.get(os.path.splitext(args.output)[1].lower(), "jsonl")
-    with SortedCase(args.case, args.sort) as case:
+    with Case(args.case, args.sort) as case:
         where = selection(args, case)
         outputs.check_output(args.output, case.evidence(), _IS_OURS[format])
         manifest = case.manifest()
         if not (manifest["runs"] and manifest["runs"][-1]["finished"]):
             log.warning("the last scan of this case has not finished: some files have no record")
+        if format == "csv":
+            with outputs.open_csv(args.output) as text:
+                write_csv(case.records(where), text)
+            return 0
         with outputs.open_output(args.output) as file:
             if format == "jsonl":
                 file.writelines(line + b"\n" for line in case.lines(where))
-            elif format == "case":
-                write_case_uco(case.records(where), manifest, file)
             else:
-                # Excel reads UTF-8 only after a byte-order mark.
-                encoding = "utf-8" if args.output == "-" else "utf-8-sig"
-                text = io.TextIOWrapper(file, encoding, newline="")
-                try:
-                    write_csv(case.records(where), text)
-                finally:
-                    text.detach()
+                write_case_uco(case.records(where), manifest, file)
     return 0

@@ -1,7 +1,6 @@
 """`facesieve scan`."""
 
 import argparse
-import io
 import os
 import signal
 import sys
@@ -75,8 +74,9 @@ def named_paths(args: argparse.Namespace) -> list[str]:
 
 def _checked_case(args: argparse.Namespace, paths: list[str]) -> Path:
     """The case's path, once every output is known to be safe to write."""
-    from facesieve.engine.reports import outputs
     from facesieve.engine.coordinator.session import check_cache, new_case_path
+    from facesieve.engine.files import outputs
+    from facesieve.engine.reports.csv_file import is_csv
 
     if args.case == "-":
         raise ConfigError("a case must be a file, not standard output")
@@ -92,7 +92,7 @@ def _checked_case(args: argparse.Namespace, paths: list[str]) -> Path:
     for path in paths:
         guard.check(path)
     check_cache(paths)
-    for path, is_ours in ((args.jsonl, outputs.is_jsonl), (args.csv, outputs.is_csv)):
+    for path, is_ours in ((args.jsonl, outputs.is_jsonl), (args.csv, is_csv)):
         if path is not None:
             outputs.check_output(path, paths, is_ours)
     if args.case is None:
@@ -111,7 +111,7 @@ def _write(
     """Runs the scan, given a way to start it with something to call while it waits."""
     import msgspec
 
-    from facesieve.engine.reports.outputs import open_output
+    from facesieve.engine.files.outputs import open_csv, open_output
     from facesieve.engine.reports.csv_file import write_csv
 
     files: list[IO[Any]] = []
@@ -136,10 +136,7 @@ def _write(
         if args.csv is None:
             deque(records, maxlen=0)
             return
-        encoding = "utf-8" if args.csv == "-" else "utf-8-sig"  # Excel needs the mark
-        text = io.TextIOWrapper(stack.enter_context(open_output(args.csv)), encoding, newline="")
-        stack.callback(text.detach)
-        files.append(text)
+        files.append(text := stack.enter_context(open_csv(args.csv)))
         write_csv(records, text)
 
 

@@ -9,7 +9,7 @@ from facesieve.commands._table import add_json_option, print_table
 from facesieve.engine.settings import BACKENDS, PRECISIONS, Settings
 
 if TYPE_CHECKING:
-    from facesieve.engine.selftest.backends import Check
+    from facesieve.engine.selftest.backends import BackendCheck
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import msgspec
 
-    from facesieve.engine.reports import outputs
+    from facesieve.engine.files import outputs
     from facesieve.engine.selftest import backends as selftest
     from facesieve.engine.selftest.scan import validate_scan
     from facesieve.export.folders import data_folder
@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
     return int(report["result"] != "pass")
 
 
-def _row(check: "Check", with_cause: bool) -> dict[str, object]:
+def _row(check: "BackendCheck", with_cause: bool) -> dict[str, object]:
     from facesieve.engine.selftest.backends import mean_iou
 
     pictures = check.pictures.values()

@@ -85,9 +85,9 @@ def _calibrate(verifier: "Verifier", args: argparse.Namespace) -> None:
 
 
 def _study(verifier: "Verifier", args: argparse.Namespace) -> None:
-    from facesieve.bench.verification.pairs import load_pairs
     from facesieve.bench.plots.files import check_plot
     from facesieve.bench.plots.studies import plot_verification
+    from facesieve.bench.verification.pairs import load_pairs
     from facesieve.bench.verification.study import run_study, timing
 
     pairs = load_pairs(args.study)

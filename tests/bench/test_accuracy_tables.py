@@ -1,9 +1,9 @@
 import pytest
 
 from facesieve.bench.accuracy import metrics
-from facesieve.bench.accuracy_tables import measure_curves
 from facesieve.bench.accuracy.datasets import load_dataset
 from facesieve.bench.accuracy.detections import detect_dataset
+from facesieve.bench.accuracy_tables import measure_curves
 from facesieve.engine.settings import Settings
 
 

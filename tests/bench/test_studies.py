@@ -11,8 +11,8 @@ from facesieve import Scanner
 from facesieve.bench import tradeoff
 from facesieve.bench.accuracy.detections import detect_file
 from facesieve.bench.rigs.synthetic import SYNTHETIC, timing_recipe
-from facesieve.engine.search.finder import Finder
 from facesieve.engine.recipe import prepare
+from facesieve.engine.search.finder import Finder
 from facesieve.engine.settings import Settings
 from facesieve.export.card import load_card
 from facesieve.export.errors import ConfigError

@@ -4,8 +4,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from facesieve.bench.regress import latency
 from facesieve.bench.check_regress import altered_build, regress, slow_build
+from facesieve.bench.regress import latency
 from facesieve.bench.regress.latency import Latency
 from facesieve.cli import main
 

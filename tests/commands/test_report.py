@@ -121,7 +121,7 @@ def test_a_face_is_boxed_on_its_own_track_or_not_at_all(tmp_path):
 def test_a_decoder_that_dies_or_stalls_costs_one_thumbnail(tmp_path, on_disk, monkeypatch, fate):
     with thumbnails.Thumbnailer(1.0, bytes(tmp_path)) as thumbnailer:
         first = thumbnailer.make(on_disk)
-        child = psutil.Process(thumbnailer._process.pid)
+        child = psutil.Process(thumbnailer._child.pid)
         child.suspend()
         with monkeypatch.context() as patch:
             if fate == "crash":

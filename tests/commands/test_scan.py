@@ -81,6 +81,15 @@ def test_outputs_are_private_and_hold_the_whole_case_after_resuming(tmp_path, ev
     assert {os.stat(name).st_mode & 0o777 for name in ("case", "out.jsonl", "out.csv")} == {0o600}
 
 
+def test_the_summary_names_the_commonest_causes_and_the_next_command(tmp_path, capsys):
+    files = {f"{n}.luks": b"LUKS\xba\xbe%d" % n for n in range(2)} | {"z": b"Salted__"}
+    assert main(["scan", str(make_folder(tmp_path / "e", files)), "--case", "my case"]) == 0
+    lines = capsys.readouterr().err.splitlines()
+    causes = lines[lines.index("The commonest reasons why a file was not scanned:") + 1 :]
+    assert ("2 a volume encrypted with LUKS" in causes[0], causes[1][:3]) == (True, "  1")
+    assert lines[-2].replace('"', "'") == "Next: facesieve report 'my case'"
+
+
 def test_a_listed_file_that_is_missing_gets_a_record(tmp_path):
     (tmp_path / "list").write_text("evidence/b.txt\nevidence/gone\n")
     assert run("--files-from", "list", "--jsonl", "out") == 0

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from facesieve.cli import main
-from facesieve.engine.selftest import backends as selftest, scan as selftest_scan
 from facesieve.engine.backends.openvino import OpenVinoNetwork
 from facesieve.engine.sample_pictures import known_pictures
+from facesieve.engine.selftest import backends as selftest
+from facesieve.engine.selftest import scan as selftest_scan
 from facesieve.engine.selftest.evidence import sample_evidence
 from support import disk_images
 from support.fake_gpu import fake_gpu  # noqa: F401

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from facesieve.engine import cpu as cores
+from facesieve.engine import cpu
 from support.scans import make_folder
 
 V1 = {"cpu,cpuacct/cpu.cfs_period_us": b"100000\n"}
@@ -21,7 +21,7 @@ V1 = {"cpu,cpuacct/cpu.cfs_period_us": b"100000\n"}
 def test_quotas(tmp_path, groups, files, expected):
     files = {f"sys/fs/cgroup/{name}": content for name, content in files.items()}
     make_folder(tmp_path, files | {"proc/self/cgroup": groups})
-    assert cores.cgroup_quota(tmp_path) == expected
+    assert cpu.cgroup_quota(tmp_path) == expected
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="needs Linux")
@@ -29,5 +29,5 @@ def test_quotas(tmp_path, groups, files, expected):
 def test_a_small_container_on_a_large_host(monkeypatch, quota, expected):
     monkeypatch.setattr(os, "cpu_count", lambda: 128)
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(64))
-    monkeypatch.setattr(cores, "cgroup_quota", lambda: quota)
-    assert cores.usable_cores() == expected
+    monkeypatch.setattr(cpu, "cgroup_quota", lambda: quota)
+    assert cpu.usable_cores() == expected

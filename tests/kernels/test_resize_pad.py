@@ -10,7 +10,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from facesieve.engine.backends.tensorrt import resizer
-from facesieve.engine.backends.tensorrt.jobs import Job, Request
+from facesieve.engine.backends.tensorrt.jobs import GpuJob, GpuRequest
 from support import stand_in
 
 CANVAS = (160, 96)
@@ -33,7 +33,7 @@ def test_a_batch_of_unlike_pictures_matches_opencv(kernel, pictures):
     jobs = []
     for (width, height), size in pictures:
         pixels = random.integers(0, 256, (1, height, width, 3), np.uint8)
-        jobs.append(Job(Request("", pixels.shape, size, CANVAS), pixels))
+        jobs.append(GpuJob(GpuRequest("", pixels.shape, size, CANVAS), pixels))
     packed = np.concatenate([resizer.table(jobs), *(job.pixels for job in jobs)], axis=None)
     batch = np.full((len(jobs), CANVAS[1], CANVAS[0], 3), 7, np.uint8)
     kernel(packed.ctypes, batch.ctypes, *CANVAS, len(jobs))

@@ -3,9 +3,9 @@ from itertools import islice
 import pytest
 
 from facesieve.export.card import load_card
-from facesieve.profiles.network_inputs import Canvases
 from facesieve.profiles.evidence import Evidence, Sampled
 from facesieve.profiles.forecast import Forecaster
+from facesieve.profiles.network_inputs import NetworkInputs
 from facesieve.profiles.profile import Picture
 from facesieve.profiles.speed import speed_of
 from facesieve.profiles.strata import draws, stratify
@@ -63,10 +63,10 @@ def test_no_files_cost_only_the_start():
 
 def test_canvases_follow_the_search():
     card = load_card("yunet")
-    assert Canvases(card, SINGLE).pixels(4000, 3000) == [640 * 480]
-    searched = Canvases(card, settled()).pixels(4000, 3000)
+    assert NetworkInputs(card, SINGLE).pixels(4000, 3000) == [640 * 480]
+    searched = NetworkInputs(card, settled()).pixels(4000, 3000)
     assert len(searched) > 1
-    assert sum(Canvases(card, settled(thorough=True)).pixels(2000, 1500)) > 10 * sum(searched)
+    assert sum(NetworkInputs(card, settled(thorough=True)).pixels(2000, 1500)) > 10 * sum(searched)
 
 
 def test_a_rare_costly_file_is_always_drawn_and_weights_add_up():

@@ -4,8 +4,8 @@ import msgspec
 import pytest
 
 from facesieve.export.errors import ConfigError
-from facesieve.profiles.profile import Picture
 from facesieve.profiles.paper_models import Models, fit_models
+from facesieve.profiles.profile import Picture
 from facesieve.profiles.speed import speed_of
 from facesieve.profiles.time_model import detector_key, frames_scanned
 from support.made_profiles import made_profile, made_row, settled

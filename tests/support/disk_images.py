@@ -6,8 +6,9 @@ import subprocess
 import zlib
 from contextlib import contextmanager
 
+from facesieve.engine.container import HEAD_BYTES, TAIL_BYTES, identify, open_container
+from facesieve.engine.errors import EvidenceError
 from facesieve.engine.files import reads
-from facesieve.engine import container as source
 from support.needs import require, require_module, require_program
 
 _BOOKKEEPING = re.compile(
@@ -195,10 +196,10 @@ def sleuth_kit(image):
 @contextmanager
 def opened(path):
     content = path.read_bytes()
-    kind = source.sniff(content[: source.HEAD_BYTES], content[-source.TAIL_BYTES :])
+    kind = identify(content[:HEAD_BYTES], content[-TAIL_BYTES:])
     with reads.checked(), reads.open_sibling(str(path)) as stream:
-        container = source.open_container(kind, stream, str(path))
-        container.format = kind[1]
+        container = open_container(kind, stream, str(path))
+        container.format = kind.format
         try:
             yield container
         finally:
@@ -212,7 +213,7 @@ def surviving(container, key):
         stream = container.open(key)
         while piece := stream.read1(1 << 20):
             content += piece
-    except source.EvidenceError as error:
+    except EvidenceError as error:
         return content, error
     return content, None
 
@@ -226,7 +227,7 @@ def listing(path):
                 is_readable = not (member.problem or member.skipped)
                 content = other.open(member.key).read() if is_readable else None
                 members[member.name] = member, content
-        except source.EvidenceError as raised:
+        except EvidenceError as raised:
             error = raised
     assert len({member.key for member, _ in members.values()}) == len(members)
     return container.format, members, error

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 import pytest
 
-from facesieve.engine.search.finder import Finder
-from facesieve.engine.frame import Frame
 from facesieve.engine.backends.tensorrt import driver, runtime
+from facesieve.engine.frame import Frame
 from facesieve.engine.recipe import prepare
+from facesieve.engine.search.finder import Finder
 from facesieve.engine.settings import Settings
 from facesieve.export.errors import FacesieveError
 from support import fake_pycuda, fake_tensorrt

@@ -3,9 +3,8 @@
 from datetime import UTC, datetime
 
 from facesieve.engine.case.writer import CaseWriter
-from facesieve.engine.record import Face
-from facesieve.engine.task import Row
-from facesieve.engine.record import Record
+from facesieve.engine.record import Face, Record
+from facesieve.engine.task import CaseRow
 
 HOSTILE = '=1+1</script><img src=x onerror="document.title=1"><!--\x1b[2J\n\u202e,é.jpg'
 
@@ -31,7 +30,7 @@ def write_case(path, records=RECORDS, evidence=(), finished=True, match=("refere
     with CaseWriter(
         path, {"settings": {"detector": "yunet", "match": list(match)}, "fps": 1.0}, details
     ) as writer:
-        writer.write([Row(record, None, False) for record in records])
+        writer.write([CaseRow(record, None, False) for record in records])
         if finished:
             writer.finish()
     return str(path)

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from facesieve import Scanner
-from facesieve.engine.search.finder import Finder
 from facesieve.engine.sample_pictures import portrait
+from facesieve.engine.search.finder import Finder
 from facesieve.export.errors import RunError
 from support.fake_gpu import assert_same, find_all, recipe_for, rows_of
 from support.media_files import encode
@@ -40,7 +40,7 @@ def threads():
 
 
 def hosted():
-    with recipe_for(**SETTINGS).hosted(1) as recipe:
+    with recipe_for(**SETTINGS).hosted() as recipe:
         _matches_the_cpu(recipe)
 
 

@@ -9,12 +9,10 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from facesieve.engine import native
 from facesieve.engine.backend import Network
-from facesieve.engine.backends.openvino import MAX_STATIC_GRAPH_BYTES, OpenVino
 from facesieve.engine.backends.native.program import FILL, Program, Uncovered
-from facesieve.export.checksummed import read_checked, write_checked
-from facesieve.export.folders import cache_folder
+from facesieve.engine.backends.openvino import MAX_STATIC_GRAPH_BYTES, OpenVino
+from facesieve.export.folders import cache_folder, read_checked, write_checked
 from facesieve.kernels import int8
 
 if TYPE_CHECKING:
@@ -43,7 +41,7 @@ def compiled(graph: Path, isa: "Isa") -> Program | None:
     import llvmlite.binding as llvm
 
     key = hashlib.sha256(repr((isa, llvm.llvm_version_info, llvm.get_process_triple())).encode())
-    sources = (path for x in (native, int8) for path in Path(x.__path__[0]).glob("*.py"))
+    sources = (path for folder in (*__path__, *int8.__path__) for path in Path(folder).glob("*.py"))
     for path in (graph, *sorted(sources)):
         key.update(path.read_bytes())
     path = cache_folder() / "native" / f"{key.hexdigest()[:20]}.program"

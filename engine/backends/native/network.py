@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facesieve.engine.backend import Network
-from facesieve.engine.frame import Pixels
 from facesieve.engine.backends.native.layout import LINE, Layout
 from facesieve.engine.backends.native.program import FILL, Program, Uncovered
+from facesieve.engine.frame import Pixels
 from facesieve.kernels.int8.calls import ROW
 from facesieve.kernels.int8.isa import Isa
 from facesieve.kernels.int8.library import Library

@@ -1,6 +1,6 @@
-"""TensorRT on NVIDIA GPUs. Its parts are in `engine.gpu`."""
+"""TensorRT on NVIDIA GPUs. Workers are clients, and one server process runs each GPU."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
@@ -10,9 +10,9 @@ from facesieve.engine.backend import Backend, Network
 from facesieve.engine.backends.tensorrt.driver import usable_gpus
 from facesieve.engine.backends.tensorrt.resizer import kernel_file
 from facesieve.engine.backends.tensorrt.runtime import flavour
+from facesieve.engine.runner import Runner
 
 if TYPE_CHECKING:
-    from facesieve.engine.frame import NewPixels
     from facesieve.engine.backends.tensorrt.client.lanes import LaneLink
 
 
@@ -31,7 +31,7 @@ class TensorRt(Backend):
         return " + ".join(gpu.name for gpu in usable_gpus())
 
     @contextmanager
-    def hosting(self, graphs: list[Path], workers: int) -> Iterator[str | None]:
+    def hosting(self, graphs: list[Path]) -> Iterator[str | None]:
         from facesieve.engine.backends.tensorrt.hosting import hosted
 
         with hosted(usable_gpus(), graphs) as address:
@@ -39,27 +39,28 @@ class TensorRt(Backend):
 
     def load(self, graph: Path) -> Network:
         """With an address, all networks share one link, and closing one closes them all."""
-        from facesieve.engine.backends.tensorrt.client.links import LocalLink
+        from facesieve.engine.backends.tensorrt.client.links import InProcessLink
         from facesieve.engine.backends.tensorrt.client.network import GpuNetwork
 
-        link = self.lanes() or LocalLink()
+        link = self._link if self.address else InProcessLink()
         return GpuNetwork(graph, link, device_resizes=kernel_file() is not None)
 
     def new_lock(self) -> AbstractContextManager[object]:
         return nullcontext()  # calls that overlap share a batch
 
-    def lanes(self) -> "LaneLink | None":
-        return self._link if self.address else None
+    def runner(self, saturated: bool, on_error: Callable[[BaseException], object]) -> Runner:
+        return self._link if self.address else super().runner(saturated, on_error)
 
-    def frame_memory(self) -> "NewPixels | None":
-        return self._link.pixels if self.address and kernel_file() else None
+    def detector_module(self, decoder: str) -> str:
+        own = f"{__name__}.client.anchored"
+        return own if decoder == "anchored" else super().detector_module(decoder)
 
     @cached_property
     def _link(self) -> "LaneLink":
         from facesieve.engine.backends.tensorrt.client.lanes import LaneLink
-        from facesieve.engine.backends.tensorrt.client.links import RemoteLink
+        from facesieve.engine.backends.tensorrt.client.links import ConsumerLink
 
-        return LaneLink(RemoteLink(str(self.address)))
+        return LaneLink(ConsumerLink(str(self.address)))
 
 
 BACKEND = TensorRt

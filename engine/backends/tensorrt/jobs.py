@@ -8,15 +8,15 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from facesieve.engine.backend import Best
-from facesieve.engine.frame import Pixels
 from facesieve.engine.errors import Refused
+from facesieve.engine.frame import Pixels
 from facesieve.export.errors import RunError
 
 Floats = NDArray[np.float32]
+Shapes = tuple[tuple[int, ...], ...]
 
 
-class Request(msgspec.Struct, frozen=True, array_like=True):
+class GpuRequest(msgspec.Struct, frozen=True, array_like=True):
     graph: str
     shape: tuple[int, int, int, int]  # of the pixels sent
     size: tuple[int, int]  # the width and height that they are resized to
@@ -29,7 +29,7 @@ class Request(msgspec.Struct, frozen=True, array_like=True):
         return cls(graph, (count, height, width, 3), (width, height), (width, height), threshold)
 
 
-class Tensor(msgspec.Struct, frozen=True, array_like=True):
+class OutputTensor(msgspec.Struct, frozen=True, array_like=True):
     shape: tuple[int, ...]
     data: bytearray
 
@@ -41,9 +41,17 @@ class Tensor(msgspec.Struct, frozen=True, array_like=True):
         return np.frombuffer(self.data, np.float32).reshape(self.shape)
 
 
-class Reply(msgspec.Struct, frozen=True, array_like=True):
-    tensors: dict[str, Tensor] = {}
-    best: Best | None = None  # instead of the tensors
+class TopRows(msgspec.Struct, frozen=True, array_like=True):
+    """The rows of one picture's heads that may reach a threshold, in the heads' order."""
+
+    shapes: Shapes  # of the whole heads, without the batch
+    places: bytearray  # int64: each row's number, counting through all the heads
+    rows: bytearray  # float32, as wide as the widest head
+
+
+class GpuReply(msgspec.Struct, frozen=True, array_like=True):
+    tensors: dict[str, OutputTensor] = {}
+    top: TopRows | None = None  # instead of the tensors
     error: str | None = None
     refused: bool = False  # the error is this picture's, and the GPU is well
 
@@ -54,8 +62,8 @@ class Reply(msgspec.Struct, frozen=True, array_like=True):
 
 
 @dataclass(slots=True)
-class Job:
-    request: Request
+class GpuJob:
+    request: GpuRequest
     pixels: Pixels  # stay unchanged until `answer` is called
-    answer: Callable[[Reply], None] = lambda reply: None
+    answer: Callable[[GpuReply], None] = lambda reply: None
     pinned: bool = False  # whether the GPU can copy the pixels from where they are

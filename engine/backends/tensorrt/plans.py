@@ -10,15 +10,14 @@ from filelock import FileLock
 
 from facesieve.engine.backends.tensorrt.driver import Gpu
 from facesieve.engine.backends.tensorrt.runtime import bindings, checked, flavour, logger
-from facesieve.engine.backends.tensorrt.shapes import Profile
-from facesieve.export.checksummed import read_checked, write_checked
+from facesieve.engine.backends.tensorrt.shapes import ShapeRange
 from facesieve.export.errors import RunError
-from facesieve.export.folders import cache_folder
+from facesieve.export.folders import cache_folder, read_checked, write_checked
 
 log = logging.getLogger("facesieve")
 
 
-def plan_path(graph: Path, profile: Profile, gpu: Gpu) -> Path:
+def plan_path(graph: Path, profile: ShapeRange, gpu: Gpu) -> Path:
     # RTX compiles its kernels on the card, so one plan serves a whole generation.
     card = gpu.capability if flavour().is_rtx else (gpu.name, gpu.capability)
     # The graph's name holds the precision, and a hash of the weights and all else that shaped it.
@@ -27,7 +26,7 @@ def plan_path(graph: Path, profile: Profile, gpu: Gpu) -> Path:
     return cache_folder() / "tensorrt" / f"{graph.stem}-{profile}-{key}.plan"
 
 
-def plan(graph: Path, profile: Profile, gpu: Gpu, unusable: bytes | None = None) -> bytes:
+def plan(graph: Path, profile: ShapeRange, gpu: Gpu, unusable: bytes | None = None) -> bytes:
     """The cached plan, built if it is missing, damaged or the `unusable` one."""
     path = plan_path(graph, profile, gpu)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -40,7 +39,7 @@ def plan(graph: Path, profile: Profile, gpu: Gpu, unusable: bytes | None = None)
     return stored
 
 
-def _build(graph: Path, profile: Profile, gpu: Gpu) -> bytes:
+def _build(graph: Path, profile: ShapeRange, gpu: Gpu) -> bytes:
     trt = bindings()
     builder = trt.Builder(logger())
     flags = 1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED)

@@ -9,8 +9,8 @@ from facesieve.engine.backends.tensorrt.driver import cuda
 from facesieve.export.errors import ConfigError
 
 if TYPE_CHECKING:
+    from facesieve.engine.backends.tensorrt.jobs import GpuJob
     from facesieve.engine.frame import Pixels
-    from facesieve.engine.backends.tensorrt.jobs import Job
 
 BLOCK = (32, 8, 1)
 ENTRY_BYTES = 5 * 4  # a `Picture` of resize_pad.h
@@ -24,7 +24,7 @@ def kernel_file() -> Path | None:
     return Path(named) if named else None
 
 
-def table(jobs: list["Job"]) -> "Pixels":
+def table(jobs: list["GpuJob"]) -> "Pixels":
     """The start of the kernel's input, with an entry for each picture. Their pixels follow."""
     import numpy as np
 

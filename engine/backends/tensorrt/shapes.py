@@ -16,7 +16,7 @@ MAX_PIXELS = 8192 * 8192
 Shape = tuple[int, int, int]  # batch, height, width
 
 
-class Profile(NamedTuple):
+class ShapeRange(NamedTuple):
     least: Shape
     best: Shape
     most: Shape
@@ -29,17 +29,17 @@ class Profile(NamedTuple):
         return "x".join(map(str, self.most))
 
 
-class Input(NamedTuple):
+class GraphInput(NamedTuple):
     """What a graph declares; see `export.gpu_form`."""
 
     batches: bool
     least: tuple[int, int]  # height and width
     fixed: bool
 
-    def usual_profiles(self) -> list[Profile]:
+    def usual_profiles(self) -> list[ShapeRange]:
         return list(dict.fromkeys(self.profile(side, side) for side in USUAL_SIDES))
 
-    def profile(self, height: int, width: int) -> Profile:
+    def profile(self, height: int, width: int) -> ShapeRange:
         most = best = self.least
         if not self.fixed:
             top, across = _limits(height, width)
@@ -48,20 +48,20 @@ class Input(NamedTuple):
             best = (step * math.ceil(0.7 * top / step), most[1])
         batch = min(max(BATCH_PIXELS // math.prod(most), 1), MAX_BATCH) if self.batches else 1
         batch = batch if self.fixed or max(height, width) <= USUAL_SIDES[-1] else 1
-        return Profile((1, *self.least), (min(max(batch // 2, 1), 32), *best), (batch, *most))
+        return ShapeRange((1, *self.least), (min(max(batch // 2, 1), 32), *best), (batch, *most))
 
 
 @cache
-def graph_input(graph: Path) -> Input:
+def graph_input(graph: Path) -> GraphInput:
     import onnx
 
     batch, *sides, _ = onnx.load(graph).graph.input[0].type.tensor_type.shape.dim
     height, width = (side.dim_value or int(side.dim_param.split("*")[0]) for side in sides)
-    return Input(not batch.dim_value, (height, width), bool(sides[0].dim_value))
+    return GraphInput(not batch.dim_value, (height, width), bool(sides[0].dim_value))
 
 
 @lru_cache(maxsize=1024)
-def profile_for(graph: str, width: int, height: int) -> Profile:
+def shape_range_for(graph: str, width: int, height: int) -> ShapeRange:
     return graph_input(Path(graph)).profile(height, width)
 
 

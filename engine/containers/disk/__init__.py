@@ -4,8 +4,8 @@ import re
 import struct
 from typing import BinaryIO
 
-from facesieve.engine.errors import MissingExtra
 from facesieve.engine.container import Container
+from facesieve.engine.errors import MissingExtra
 
 _EWF = (b"EVF\t\r\n\xff\0", b"EVF2\r\n\x81\0")
 # A partition map or a file system, by where it keeps its signature.

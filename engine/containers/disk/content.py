@@ -5,9 +5,9 @@ from typing import Any
 
 import pytsk3 as tsk
 
-from facesieve.engine.errors import EvidenceError, ReadError
-from facesieve.engine.containers.disk import ntfs as disk_ntfs
+from facesieve.engine.containers.disk import ntfs
 from facesieve.engine.containers.disk.tsk import SECTOR, TskImage
+from facesieve.engine.errors import EvidenceError, ReadError
 
 MAIN_STREAM = -1
 
@@ -41,11 +41,11 @@ class Content:
 
     def _locate(self, cluster_bytes: int) -> int:
         """How many bytes have a known place. Going through the attributes loads those places."""
-        for stream in disk_ntfs.streams(self._file):
+        for stream in ntfs.streams(self._file):
             info = stream.info
             if info.id == self._stream or (self._stream == MAIN_STREAM and not info.name):
                 self._kind, self._stream, self.size = info.type, info.id, info.size
-                clusters = disk_ntfs.located_clusters(stream)
+                clusters = ntfs.located_clusters(stream)
                 return self.size if clusters is None else clusters * cluster_bytes
         return self.size
 

@@ -7,11 +7,10 @@ from typing import BinaryIO
 
 import pyewf
 
-from facesieve.engine.files import reads
-from facesieve.engine.errors import EvidenceError, MissingPart
-from facesieve.engine.files import segments
-from facesieve.engine.containers.disk.image import Image, Joined
 from facesieve.engine.containers.disk.ewf_chunks import SECTION_BYTES, Chunks, segment_number
+from facesieve.engine.containers.disk.image import Image, Joined
+from facesieve.engine.errors import EvidenceError, MissingPart
+from facesieve.engine.files import reads, segments
 from facesieve.engine.files.streams import random_access
 
 _INCOMPLETE = "the E01 image is cut short, or a later segment is missing"

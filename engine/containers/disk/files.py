@@ -7,12 +7,12 @@ from typing import Any, BinaryIO, NamedTuple
 
 import pytsk3 as tsk
 
-from facesieve.engine.errors import EvidenceError, MissingPart, ReadError
 from facesieve.engine.container import Member, utc_time
-from facesieve.engine.containers.disk import ntfs as disk_ntfs
+from facesieve.engine.containers.disk import ntfs
 from facesieve.engine.containers.disk.content import MAIN_STREAM, Content
 from facesieve.engine.containers.disk.image import PAST_THE_END
 from facesieve.engine.containers.disk.tsk import TskImage
+from facesieve.engine.errors import EvidenceError, MissingPart, ReadError
 from facesieve.engine.files.streams import random_access
 
 _FOLDERS = (tsk.TSK_FS_META_TYPE_DIR, tsk.TSK_FS_META_TYPE_VIRT_DIR)
@@ -112,7 +112,7 @@ class _Walk:
         if self._is_hfs and name.meta_addr < _HFS_OWN_FILES and name.name.startswith(b"$"):
             return []
         path = folder.path + name.name.decode("utf-8", "surrogateescape")
-        pending = self._is_ntfs and path.startswith(disk_ntfs.PENDING_DELETION)
+        pending = self._is_ntfs and path.startswith(ntfs.PENDING_DELETION)
         member = _member(name.meta_addr, path, folder.deleted or _is_unlinked(name) or pending)
         return self._entry(member, name.meta_addr, name)
 
@@ -138,14 +138,14 @@ class _Walk:
 
     def _holds_another(self, name: Any, meta: Any) -> bool:
         """If that other file is deleted too, it is listed in its own folder or as an orphan."""
-        if self._is_ntfs and disk_ntfs.is_reused(name, meta, _is_in_use(meta)):
+        if self._is_ntfs and ntfs.is_reused(name, meta, _is_in_use(meta)):
             return True
         return _is_unlinked(name) and _is_in_use(meta)
 
     def _describe(self, member: Member, file: Any) -> list[Member]:
         meta = file.info.meta
         member.modified, member.created = self._time(meta.mtime), self._time(meta.crtime)
-        own = self._is_ntfs and disk_ntfs.is_own(member.name, meta.addr)
+        own = self._is_ntfs and ntfs.is_own(member.name, meta.addr)
         members = [] if own or not member.name else [member]
         if meta.type in _FOLDERS:
             if meta.addr in self._seen:
@@ -163,8 +163,8 @@ class _Walk:
         else:
             member.size = meta.size
         if self._is_ntfs:
-            member.problem = disk_ntfs.refusal(file)
-            for info in disk_ntfs.named_streams(file, own):
+            member.problem = ntfs.refusal(file)
+            for info in ntfs.named_streams(file, own):
                 path = f"{member.name}:{info.name.decode('utf-8', 'surrogateescape')}"
                 stream = Member(f"{meta.addr}:{info.id}", path, info.size, member.modified)
                 stream.created, stream.deleted = member.created, member.deleted

@@ -9,10 +9,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import BinaryIO
 
-from facesieve.engine.files import reads
-from facesieve.engine.files.paths import system_path
 from facesieve.engine.errors import EvidenceError, MissingPart
-from facesieve.engine.files import segments
+from facesieve.engine.files import reads, segments
+from facesieve.engine.files.paths import system_path
 
 PAST_THE_END = "the image is cut short, or a later segment is missing"
 

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 import pytsk3
 
-from facesieve.engine.files import reads
 from facesieve.engine.containers.disk.image import Image
+from facesieve.engine.files import reads
 
 SECTOR = 512
 _CACHE_LINE = 1 << 16

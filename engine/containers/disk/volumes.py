@@ -6,14 +6,14 @@ from typing import BinaryIO, NamedTuple
 
 import pytsk3
 
-from facesieve.engine.files import reads
-from facesieve.engine.errors import EvidenceError, MissingPart, ReadError, Refused
 from facesieve.engine.container import HEAD_BYTES, Container, Member
-from facesieve.engine.containers.disk import ewf as disk_ewf, image as disk_image
-from facesieve.engine.files import segments
-from facesieve.engine.containers import refused as unopened
+from facesieve.engine.containers import refused
+from facesieve.engine.containers.disk import ewf
 from facesieve.engine.containers.disk.files import FileSystem
+from facesieve.engine.containers.disk.image import PAST_THE_END, Image, open_raw
 from facesieve.engine.containers.disk.tsk import TskImage
+from facesieve.engine.errors import EvidenceError, MissingPart, ReadError, Refused
+from facesieve.engine.files import reads, segments
 
 _UNALLOCATED = "unallocated space is not scanned: carve it, and scan what is recovered"
 _ENDLESS = 1 << 60
@@ -26,9 +26,9 @@ class _Partition(NamedTuple):
 
 def open_disk(format: str, stream: BinaryIO, path: str | None) -> Container:
     if format != "ewf":
-        return Disk(disk_image.open_raw(stream, path))
-    if not disk_ewf.is_later_segment(stream):
-        return Disk(disk_ewf.Ewf(stream, path))
+        return Disk(open_raw(stream, path))
+    if not ewf.is_later_segment(stream):
+        return Disk(ewf.Ewf(stream, path))
     if path and segments.first_ewf_segment(path):
         return _LaterSegment()
     raise segments.StraySegment(
@@ -49,7 +49,7 @@ class Disk(Container):
 
     limited = False
 
-    def __init__(self, image: disk_image.Image) -> None:
+    def __init__(self, image: Image) -> None:
         self._image, self._tsk = image, TskImage(image)
         self._systems: dict[int, FileSystem | EvidenceError] = {}
 
@@ -129,27 +129,27 @@ class Disk(Container):
                 problem = error
             except OSError:
                 pass
-        if formats := unopened.in_volume(self._head(start)):
-            return unopened.refusal(formats[0])
+        if formats := refused.in_volume(self._head(start)):
+            return refused.refusal(formats[0])
         return problem
 
     def _volume(self, partition: _Partition, folder: str) -> Iterator[Member]:
         start = partition.start
         if not isinstance(system := self._system(start), FileSystem):
             if start + partition.size > self._image.size and not self._is_known(start):
-                system = MissingPart(f"the volume cannot be read: {disk_image.PAST_THE_END}")
+                system = MissingPart(f"the volume cannot be read: {PAST_THE_END}")
             yield Member(f"{start}:{folder}", folder[:-1], partition.size, problem=system)
             return
         for member in system.members():
             member.key, member.name = f"{start}:{member.key}", folder + member.name
             yield member
-        for format in unopened.in_volume(self._head(start)):  # what that listing leaves out
-            problem = unopened.refusal(format)
+        for format in refused.in_volume(self._head(start)):  # what that listing leaves out
+            problem = refused.refusal(format)
             yield Member(f"{start}:{format}", f"{folder}[{format}]", problem=problem)
         yield Member(f"{start}:unallocated", f"{folder}[unallocated space]", skipped=_UNALLOCATED)
 
     def _is_known(self, start: int) -> bool:
-        return bool(unopened.in_volume(self._head(start)))
+        return bool(refused.in_volume(self._head(start)))
 
     def _head(self, start: int) -> bytes:
         """As much of a volume's start as can be read."""

@@ -5,8 +5,8 @@ import re
 from contextlib import closing
 from typing import BinaryIO
 
-from facesieve.engine.media.libraries import blamed_if_broken
 from facesieve.engine.container import Container
+from facesieve.engine.media.libraries import blamed_if_broken
 
 _HEADER = re.compile(rb"%PDF-\d\.\d")
 

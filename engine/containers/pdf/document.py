@@ -9,9 +9,9 @@ import numpy as np
 import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
 
-from facesieve.engine.media.limits import check_size
-from facesieve.engine.errors import EvidenceError, Refused
 from facesieve.engine.container import Container, Member
+from facesieve.engine.errors import EvidenceError, Refused
+from facesieve.engine.media.limits import check_size
 
 _LOCK = threading.RLock()  # PDFium allows one thread at a time, even across documents
 _STORED_WHOLE = {("DCTDecode",): "jpg", ("JPXDecode",): "jp2"}

@@ -2,7 +2,6 @@
 
 import math
 import os
-import subprocess
 import sys
 import tempfile
 import zlib
@@ -14,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from facesieve.export.child import Child
 from facesieve.export.errors import ConfigError, RunError
 from facesieve.export.graphs.graph import Array, Graph
 
@@ -100,16 +100,10 @@ def _read_in_a_child(path: Path) -> dict[str, Array]:
     """A scan's process never loads PyTorch, with its threads and its hundreds of megabytes."""
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "tensors.npz")
-        child = subprocess.run(
-            [sys.executable, "-P", Path(__file__).with_name("torch_file.py"), path, copy],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
-        if child.returncode:
-            cause = child.stderr.strip().rpartition("\n")[2] or f"status {child.returncode}"
-            raise RunError(f"PyTorch failed while reading {path}: {cause}")
+        with Child(f"{__package__}.torch_file") as child:
+            child.send((os.fsencode(path), os.fsencode(copy)))
+            if not child.receive():
+                raise RunError(f"PyTorch failed while reading {path}: {child.close()}")
         with np.load(copy) as arrays:
             return {name: arrays[f"arr_{k}"] for k, name in enumerate(arrays["names"].tolist())}
 

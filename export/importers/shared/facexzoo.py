@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from facesieve.export.importers.shared.checkpoint import Layers, load_checkpoint
 from facesieve.export.graphs.graph import Array, Graph
+from facesieve.export.importers.shared.checkpoint import Layers, load_checkpoint
 
 WIDTH = 512  # of an embedding
 _LAST_SIDE = 7

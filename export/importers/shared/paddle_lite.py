@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from facesieve.export.importers.shared.checkpoint import Checkpoint
 from facesieve.export.graphs.graph import Array
+from facesieve.export.importers.shared.checkpoint import Checkpoint
 
 _PROGRAM_LENGTH_AT = 18  # after the format's number and the writer's version
 

@@ -4,9 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from facesieve.export.importers.shared.checkpoint import Checkpoint, Layers, SyntheticCheckpoint, load_checkpoint
 from facesieve.export.errors import ConfigError
 from facesieve.export.graphs.rewrite import add_head
+from facesieve.export.importers.shared.checkpoint import (
+    Checkpoint,
+    Layers,
+    SyntheticCheckpoint,
+    load_checkpoint,
+)
 
 # Known by identity, so that no card or command can name it.
 SYNTHETIC_WEIGHTS = Path("synthetic")

@@ -1,6 +1,6 @@
-"""The only module that imports PyTorch. As a program, it copies a checkpoint to an .npz file."""
+"""The only module that imports PyTorch. As a child, it copies a checkpoint to an .npz file."""
 
-import sys
+import os
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+
+from facesieve.export.child import serve
 
 _WRAPPERS = ("state_dict", "model_state_dict", "net_state_dict", "weight")
 
@@ -33,6 +35,12 @@ def _unwrapped(state: Any) -> Mapping[Any, Any]:
     return next(inner, state)
 
 
+def _copy(paths: tuple[bytes, bytes]) -> bool:
+    checkpoint, copy = map(os.fsdecode, paths)
+    tensors = read_tensors(checkpoint)
+    np.savez(copy, *tensors.values(), names=np.array(list(tensors), str))
+    return True
+
+
 if __name__ == "__main__":
-    tensors = read_tensors(sys.argv[1])
-    np.savez(sys.argv[2], *tensors.values(), names=np.array(list(tensors), str))
+    serve(tuple[bytes, bytes], _copy)

@@ -7,6 +7,7 @@ import numpy as np
 from facesieve.export.card import Card
 from facesieve.export.errors import ConfigError
 from facesieve.export.graphs.graph import Array, Graph
+from facesieve.export.graphs.session import open_session
 
 
 def trial_sizes(card: Card) -> list[tuple[int, int]]:
@@ -22,13 +23,9 @@ def run_trial(graph: Graph, card: Card, declared: list[int]) -> list[dict[str, A
 
     `declared` is the width and height that the file states, with 0 for a free one.
     """
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
     model = graph.to_model().SerializeToString()
     try:
-        session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        session = open_session(model)
     except Exception as error:  # its exceptions share no narrower base
         raise ConfigError(f"the ONNX file of {card.name} cannot be loaded: {error}") from error
     grey = (128 - np.array(card.input.mean)) * np.array(card.input.scale)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from facesieve.bench.regress import verdict
-from facesieve.bench.regress.history import Entry, History
+from facesieve.bench.regress.history import History, PastCheck
 from facesieve.bench.regress.latency import Latency
 from facesieve.bench.regress.reports import junit, trend_page
 from facesieve.bench.regress.verdict import Check
@@ -83,7 +83,7 @@ def test_drift_of_one_percent_a_night_is_found():
 def test_history_is_kept_apart_by_workload_and_never_replaced(tmp_path):
     history = History(tmp_path, XEON, settled(), [])
     for number, is_baseline in enumerate([True, False, True, False]):
-        history.add(Entry(label=str(number), is_baseline=is_baseline, latency=latency(number)))
+        history.add(PastCheck(label=str(number), is_baseline=is_baseline, latency=latency(number)))
     again = History(tmp_path, XEON, settled(), [])
     assert (len(again.entries), again.baseline().label) == (4, "2")
     assert History(tmp_path, XEON, settled(max_side=320), []).baseline() is None
@@ -101,7 +101,7 @@ def test_reports():
     suite = ElementTree.fromstring(junit(checks))
     assert [suite.get(name) for name in ("tests", "failures", "skipped")] == ["3", "1", "1"]
     assert suite.find("testcase/failure").get("message") == "infer: +20%"
-    page = trend_page([Entry(label="<script>", latency=latency(0))], "a & b").decode()
+    page = trend_page([PastCheck(label="<script>", latency=latency(0))], "a & b").decode()
     assert "<svg" in page
     assert "&lt;script&gt;" in page
     assert "<script" not in page

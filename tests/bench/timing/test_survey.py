@@ -4,9 +4,9 @@ import shutil
 import pytest
 
 from facesieve.bench.timing import scenes
-from facesieve.bench.timing.survey import survey
 from facesieve.bench.timing.client import Lost, Timer
 from facesieve.bench.timing.messages import Look
+from facesieve.bench.timing.survey import survey
 from facesieve.bench.timing.workloads import write_copies
 from facesieve.engine.settings import Settings
 

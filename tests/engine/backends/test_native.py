@@ -12,17 +12,17 @@ import pytest
 
 from facesieve.engine.backend import open_backend
 from facesieve.engine.backends.native import compiled
-from facesieve.engine.backends.onnxruntime import OnnxRuntimeNetwork
-from facesieve.engine.backends.openvino import OpenVinoNetwork
 from facesieve.engine.backends.native import network as native
 from facesieve.engine.backends.native.network import NativeNetwork
+from facesieve.engine.backends.onnxruntime import OnnxRuntimeNetwork
+from facesieve.engine.backends.openvino import OpenVinoNetwork
 from facesieve.engine.recipe import prepare
 from facesieve.engine.settings import Settings
 from facesieve.export.card import Input
 from facesieve.export.graphs.graph import Graph
 from facesieve.export.graphs.quantize import quantise, quantised_tensors
-from facesieve.export.ranges import Range
 from facesieve.export.graphs.rewrite import add_head, take_pixels
+from facesieve.export.ranges import Range
 from facesieve.kernels.int8.isa import usable_isas
 
 pytestmark = pytest.mark.skipif(not usable_isas(), reason="the kernels need an x86 CPU with AVX2")

@@ -12,8 +12,8 @@ import pytest
 from msgspec.structs import replace
 
 from facesieve import ConfigError, Scanner
-from facesieve.engine.case import writer as case_writer
 from facesieve.engine.case import Case, Filter
+from facesieve.engine.case import writer as case_writer
 from facesieve.engine.files.mounts import is_local
 from facesieve.export import card as cards
 from facesieve.export import ranges

@@ -1,6 +1,6 @@
 import pytest
 
-from facesieve.engine import container as source
+from facesieve.engine.container import identify
 from facesieve.engine.errors import Refused
 from support.disk_images import contents, listing
 from support.scans import zipped
@@ -31,4 +31,4 @@ def test_other_writers_and_their_plain_members(tmp_path, names):
 
 
 def test_an_unpacked_image_is_known_by_its_description():
-    assert source.sniff(TURTLE, TURTLE) == ("unopened", "aff4")
+    assert identify(TURTLE, TURTLE) == ("aff4", "refused")

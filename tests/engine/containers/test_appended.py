@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from facesieve import Scanner
+from facesieve.engine.containers import appended, refused
 from facesieve.engine.containers.opener import Opener
-from facesieve.engine.containers import appended, refused as unopened
 from support.media_files import encode, heic, video
 from support.scans import make_folder, scan, zipped
 
@@ -84,4 +84,4 @@ def test_later_parts_of_a_split_archive_are_refused(tmp_path):
     assert [record.status for record in records] == ["refused"] * len(parts)
     assert "join the parts" in records[0].error
     for name in (b"disk.002", b"a.tar.sh", b"a.zip.md5", b"story.z5", b"a.zip.001!/notes"):
-        assert not unopened.is_archive_part(name)
+        assert not refused.is_archive_part(name)

@@ -18,10 +18,10 @@ import py7zr
 import pytest
 
 from facesieve import RunError, Scanner
+from facesieve.engine.container import SMALL_BYTES
 from facesieve.engine.containers.opener import Opener
 from facesieve.engine.task import Task
 from facesieve.engine.worker.read import Reading
-from facesieve.engine.container import SMALL_BYTES
 from support.scans import statuses, tarred, zipped
 
 NOISE = random.Random(0).randbytes(300_000)

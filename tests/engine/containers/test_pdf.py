@@ -5,8 +5,8 @@ import pypdfium2 as pdfium
 import pytest
 from PIL import Image
 
-from facesieve.engine.errors import EvidenceError, Refused
 from facesieve.engine.containers import pdf
+from facesieve.engine.errors import EvidenceError, Refused
 from support.disk_images import listing
 from support.media_files import encode, only_frame
 

@@ -3,7 +3,7 @@ from email.message import EmailMessage
 
 import pytest
 
-from facesieve.engine import container as source
+from facesieve.engine.container import HEAD_BYTES, TAIL_BYTES, identify, open_container
 from facesieve.engine.errors import Refused
 
 
@@ -33,20 +33,20 @@ SAMPLES = {
 
 
 def sniff(content):
-    return source.sniff(content[: source.HEAD_BYTES], content[-source.TAIL_BYTES :])
+    return identify(content[:HEAD_BYTES], content[-TAIL_BYTES:])
 
 
 @pytest.mark.parametrize("format", SAMPLES)
 def test_each_is_refused_with_advice(format):
     kind = sniff(SAMPLES[format])
-    assert kind == ("unopened", format)
+    assert kind == (format, "refused")
     with pytest.raises(Refused, match=r"cannot open: .*scan"):
-        source.open_container(kind, io.BytesIO(SAMPLES[format]), None)
+        open_container(kind, io.BytesIO(SAMPLES[format]), None)
 
 
 @pytest.mark.parametrize("start", [b"", b"\xef\xbb\xbf", b"1234      \n"])
 def test_mail_as_programs_save_it(start):
-    assert sniff(start + mail().replace(b"\n", b"\r\n")) == ("unopened", "eml")
+    assert sniff(start + mail().replace(b"\n", b"\r\n")) == ("eml", "refused")
 
 
 @pytest.mark.parametrize(

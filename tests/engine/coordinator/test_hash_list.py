@@ -3,9 +3,9 @@ from hashlib import md5, sha1, sha256
 import pytest
 
 from facesieve import ConfigError
+from facesieve.engine.container import SMALL_BYTES
 from facesieve.engine.coordinator.hash_list import KnownFiles
 from facesieve.engine.record import Record
-from facesieve.engine.container import SMALL_BYTES
 from support.scans import make_folder, picture, scan, statuses, tarred, zipped
 
 MD5, SHA1 = md5(b"a").hexdigest(), sha1(b"a").hexdigest()

@@ -8,11 +8,11 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from facesieve.engine.worker import messages
 from facesieve.engine.coordinator import traversal
-from facesieve.engine.coordinator.duplicates import Ledger
-from facesieve.engine.task import Action, Entry, Finding, Outcome, Page, Task
+from facesieve.engine.coordinator.duplicates import Duplicates
 from facesieve.engine.coordinator.pool import Limits, Pool
+from facesieve.engine.task import Action, Entry, Finding, Outcome, Page, Task
+from facesieve.engine.worker import messages
 
 PAGE = 3
 POISON = 0  # the picture that crashes every worker
@@ -130,7 +130,7 @@ class Scheduler(RuleBasedStateMachine):
         self.files = dict(pair for n, file in enumerate(files) for pair in in_order(f"/{n}", file))
         self.workers, self.rows, self.decoded = [], [], Counter()
         self.pool = Pool(messages.Setup(b"", 1.0, b""), size, Limits(), self.launch)
-        self.tree = traversal.Traversal(self.pool, Ledger())
+        self.tree = traversal.Traversal(self.pool, Duplicates())
         self.take_turn()
 
     def launch(self, on_reply, on_end):

@@ -4,7 +4,7 @@ import pytest
 
 from facesieve import ConfigError
 from facesieve.engine import locator
-from facesieve.engine.coordinator import walk as folder
+from facesieve.engine.coordinator import walk
 from facesieve.engine.coordinator.file_list import read_file_list
 from support.scans import make_folder, posix_only, scan, statuses
 
@@ -45,7 +45,7 @@ def test_files_that_vanish_or_change_kind_after_listing(tmp_path):
                 os.mkfifo(tmp_path / "c-fifo")
             yield entry
 
-    real_walk = folder.walk
+    real_walk = walk.walk
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("facesieve.engine.coordinator.inputs.walk", meddling)
         found = statuses(scan(tmp_path))
@@ -70,10 +70,10 @@ def test_an_unreadable_folder_gets_a_record_until_it_can_be_read(tmp_path):
 
 def test_a_folder_sorted_on_disk_has_the_same_order(tmp_path, monkeypatch):
     make_folder(tmp_path, {f"{n * 7 % 30}{'/x' * (n % 2)}": b"" for n in range(30)})
-    in_memory = list(folder.walk(str(tmp_path)))
-    monkeypatch.setattr(folder, "_SORTED_IN_MEMORY", 5)
-    assert list(folder.walk(str(tmp_path))) == in_memory
-    assert sum(folder.count_files(str(tmp_path))) == len(in_memory) == 30
+    in_memory = list(walk.walk(str(tmp_path)))
+    monkeypatch.setattr(walk, "_SORTED_IN_MEMORY", 5)
+    assert list(walk.walk(str(tmp_path))) == in_memory
+    assert sum(walk.count_files(str(tmp_path))) == len(in_memory) == 30
 
 
 @posix_only

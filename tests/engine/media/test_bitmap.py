@@ -3,8 +3,8 @@ import pytest
 from PIL import Image
 
 from facesieve.engine import medium
-from facesieve.engine.media import bitmap
 from facesieve.engine.errors import Refused
+from facesieve.engine.media import bitmap
 from support.media_files import decode, encode, only_frame
 
 ANIMATED = ["GIF", "PNG", "WEBP", "AVIF"]

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from facesieve.engine import medium
-from facesieve.engine.media import jpeg_markers
 from facesieve.engine.errors import Refused
+from facesieve.engine.media import jpeg_markers
 from support.media_files import decode, difference, encode, only_frame
 
 

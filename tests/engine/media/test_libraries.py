@@ -6,9 +6,9 @@ from unittest.mock import Mock
 import pytest
 
 from facesieve.engine import medium
-from facesieve.engine.media import libraries, samples
-from facesieve.engine.errors import EvidenceError
 from facesieve.engine.containers import pdf
+from facesieve.engine.errors import EvidenceError
+from facesieve.engine.media import libraries, samples
 from facesieve.export.errors import RunError
 from support.stand_in import require
 

@@ -4,8 +4,8 @@ import zlib
 import numpy as np
 import pytest
 
-from facesieve.engine.media.limits import MAX_SIDE
 from facesieve.engine.errors import Refused
+from facesieve.engine.media.limits import MAX_SIDE
 from support.media_files import decode, encode, only_frame
 
 

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from facesieve.engine.media import png
 from facesieve.engine.errors import Refused
+from facesieve.engine.media import png
 from support.media_files import decode, encode, only_frame
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from facesieve.engine import medium
-from facesieve.engine.media import video_track
 from facesieve.engine.errors import NotMedia
+from facesieve.engine.media import video_track
 from support.media_files import decode, difference, tracks, video
 
 X265 = {"x265-params": "keyint=30:log-level=none:pools=none", "preset": "ultrafast"}

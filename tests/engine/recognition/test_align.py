@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
+from facesieve.engine.frame import Frame
 from facesieve.engine.recognition import align
 from facesieve.engine.record import Face
-from facesieve.engine.frame import Frame
 
 SIZE = (112, 112)
 COLOURS = [(255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 0), (0, 255, 255)]

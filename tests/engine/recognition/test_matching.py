@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from facesieve.cli import main
-from facesieve.engine.search.finder import Finder
 from facesieve.engine.frame import Frame
 from facesieve.engine.recipe import Recipe, prepare
+from facesieve.engine.recognition.matching import open_finder, with_references
+from facesieve.engine.search.finder import Finder
 from facesieve.engine.settings import Settings
 from facesieve.export.errors import ConfigError
 from support.embedders import darker, saved, small, toy_embedder
@@ -26,14 +27,19 @@ def face(portrait):
 def matching(tmp_path):
     def recipe(*photos, **settings):
         paths = [saved(tmp_path / f"{n}.png", photo) for n, photo in enumerate(photos)]
-        return prepare(Settings(match=paths, embedder=toy_embedder(tmp_path), **QUICK, **settings))
+        asked = Settings(match=paths, embedder=toy_embedder(tmp_path), **QUICK, **settings)
+        return with_references(prepare(asked))
 
     return recipe
 
 
+def finder_for(recipe):
+    return open_finder(recipe, recipe.backend())
+
+
 def find(recipe, pixels):
     frame = Frame(np.ascontiguousarray(pixels), pixels.shape[1], pixels.shape[0])
-    return sorted(Finder(recipe).find(frame), key=lambda face: face.box)
+    return sorted(finder_for(recipe).find(frame), key=lambda face: face.box)
 
 
 def test_each_face_gets_its_best_score(matching, face):
@@ -52,13 +58,13 @@ def test_embeddings_are_stored_on_request(matching, face):
 
 def test_small_faces_are_decoded_with_their_detail(matching, face):
     assert Finder(prepare(Settings(**QUICK))).scale_needed(3200, 2400) == 0.2
-    assert Finder(matching(face)).scale_needed(3200, 2400) == 1
+    assert finder_for(matching(face)).scale_needed(3200, 2400) == 1
 
 
 def test_the_recipe_travels_and_names_its_references(matching, face):
     recipe = matching(face)
     assert msgspec.json.decode(msgspec.json.encode(recipe), type=Recipe) == recipe
-    assert prepare(recipe.settings) == recipe
+    assert with_references(prepare(recipe.settings)) == recipe
     digest = hashlib.sha256(Path(recipe.settings.match[0]).read_bytes()).hexdigest()
     assert recipe.matching.manifest()["match_sha256"] == [digest]
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from facesieve.engine.recognition.align import TEMPLATE
-from facesieve.engine.record import Face
 from facesieve.engine.medium import read_picture
+from facesieve.engine.recognition.align import TEMPLATE
 from facesieve.engine.recognition.pose import euler_angles, landmark_yaw
 from facesieve.engine.recognition.verifier import Verifier
+from facesieve.engine.record import Face
 
 
 @pytest.mark.parametrize("angles", [(0, 0, 0), (40, -20, 10), (-75, 5, -130), (90, 30, 0)])

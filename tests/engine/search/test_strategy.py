@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from facesieve.engine.search import passes
 from facesieve.engine.backend import Network
 from facesieve.engine.backends.onnxruntime import OnnxRuntime
-from facesieve.engine.search.finder import Finder
+from facesieve.engine.detectors.tiles import tiles
 from facesieve.engine.frame import Frame
 from facesieve.engine.recipe import prepare
+from facesieve.engine.search.finder import Finder
 from facesieve.engine.settings import Settings
 from facesieve.export.errors import RunError
 from support.geometry import iou
@@ -143,6 +143,6 @@ def test_a_dead_runtime_is_an_error(detector, portrait, value):
 @given(st.integers(20, 5000), st.floats(0, 1))
 def test_every_square_of_the_overlap_is_whole_in_a_tile(length, place):
     x = round(place * (length - 20))
-    tiles = passes.tiles((length, 50), 100, 20)
-    assert any(x1 <= x and x + 20 <= x2 for x1, _, x2, _ in tiles)
-    assert {x2 - x1 for x1, _, x2, _ in tiles} == {min(length, 100)}
+    found = tiles((length, 50), 100, 20)
+    assert any(x1 <= x and x + 20 <= x2 for x1, _, x2, _ in found)
+    assert {x2 - x1 for x1, _, x2, _ in found} == {min(length, 100)}

@@ -5,8 +5,8 @@ import pytest
 from onnx import TensorProto
 
 from facesieve.engine.backends.onnxruntime import OnnxRuntimeNetwork
-from facesieve.engine.detectors.anchored import Anchored
-from facesieve.engine.backends.tensorrt.server.answers import best_rows
+from facesieve.engine.backends.tensorrt.client.anchored import GpuAnchored
+from facesieve.engine.backends.tensorrt.server.answers import top_rows
 from facesieve.export.card import Anchors, Card, Input, Level
 from facesieve.export.graphs.gpu_form import declare_input, replace_matrix_products
 from facesieve.export.graphs.graph import Graph
@@ -34,16 +34,16 @@ def detector(kind, bias=0.0):
         add_head(graph, [graph.add("Sigmoid", x) if kind.startswith("prob") else x])
     take_pixels(graph, Input(mean=127.5, scale=1 / 128))
     add_top(graph, card.anchors, widths)
-    return graph, Anchored(card, {}, {})
+    return graph, GpuAnchored(card, {}, {})
 
 
 def decoded(decoder, outputs, threshold):
     return decoder.decode([outputs[f"head{i}"][0] for i in range(2)], 160, 128, threshold)
 
 
-def sifted(outputs, threshold):
+def top_of(outputs, threshold):
     heads = tuple(outputs[f"head{i}"].shape[1:] for i in range(2))
-    return best_rows(outputs["top"], heads, [threshold])[0]
+    return top_rows(outputs["top"], heads, [threshold])[0]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -53,15 +53,15 @@ def test_top_decodes_exactly_as_the_heads_do_or_says_that_it_overflows(kind):
     scores = np.sort(decoded(decoder, outputs, 0.0)[:, 4])[::-1]
     for threshold in (1.0, *scores[[0, 30, TOP - 20]].tolist()):
         expected = decoded(decoder, outputs, threshold)
-        found = decoder.decode_best(sifted(outputs, threshold), 160, 128, threshold)
+        found = decoder.decode_top(top_of(outputs, threshold), 160, 128, threshold)
         np.testing.assert_array_equal(found, expected)
     assert len(found) > 200
-    assert sifted(outputs, float(scores[4 * TOP])) is None
+    assert top_of(outputs, float(scores[4 * TOP])) is None
 
 
 def test_a_head_that_is_not_a_number_is_not_hidden():
     graph, _ = detector("logit", bias=np.nan)
-    assert sifted(run(graph), 0.99) is None
+    assert top_of(run(graph), 0.99) is None
 
 
 def test_fp16_leaves_a_normalisation_in_fp32():

@@ -5,8 +5,8 @@ import sys
 import numpy as np
 import pytest
 
-from facesieve.engine.backends.onnxruntime import OnnxRuntimeNetwork
 from facesieve.bench.calibration.watcher import _Watched
+from facesieve.engine.backends.onnxruntime import OnnxRuntimeNetwork
 from facesieve.export import ranges, store
 from facesieve.export.build import exported
 from facesieve.export.card import Input, load_card

@@ -5,9 +5,14 @@ from collections import OrderedDict
 import numpy as np
 import pytest
 
-from facesieve.export.importers.shared.checkpoint import Checkpoint, Layers, load_checkpoint, synthetic_tensor
 from facesieve.export.errors import ConfigError
 from facesieve.export.graphs.reorder import fold_negated_copies, narrow_before_pooling
+from facesieve.export.importers.shared.checkpoint import (
+    Checkpoint,
+    Layers,
+    load_checkpoint,
+    synthetic_tensor,
+)
 from support.synthetic import run_graph, save_checkpoint, synthetic_input
 
 torch = pytest.importorskip("torch", reason="needs the export extra")

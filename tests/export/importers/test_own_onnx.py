@@ -14,7 +14,7 @@ from facesieve.engine.settings import Settings
 from facesieve.export.errors import ConfigError
 from support.own_models import ANCHORED, bright_cells, decoded_cells, save_model
 
-EXAMPLE = Path(__file__).parents[2] / "docs/examples/retinaface.yaml"
+EXAMPLE = Path(__file__).parents[3] / "docs/examples/retinaface.yaml"
 BOX = (160, 48, 176, 64)
 FIXED = {"input": {"size": [256, 128]}}
 DECODED = FIXED | {"decoder": "decoded"}

@@ -8,10 +8,10 @@ from scipy.special import softmax
 
 from facesieve.export.build import float_graphs
 from facesieve.export.card import load_card
-from facesieve.export.importers.shared.checkpoint import Checkpoint, load_checkpoint
 from facesieve.export.errors import ConfigError
-from facesieve.export.importers import dsfd_light, pyramidbox, pyramidbox_lite
 from facesieve.export.graphs.rewrite import simplify
+from facesieve.export.importers import dsfd_light, pyramidbox, pyramidbox_lite
+from facesieve.export.importers.shared.checkpoint import Checkpoint, load_checkpoint
 from support import synthetic
 
 SHAPE = (1, 3, 128, 160)

@@ -36,10 +36,10 @@ def _install():
         return real_read(handle, count)
 
     io.FileIO, os.read = FileIO, read
+    from facesieve.engine import container
     from facesieve.engine.files import reads  # noqa: F401
-    from facesieve.engine import container as source  # noqa: F401
 
-    io.FileIO, source.SMALL_BYTES = real_file, 30_000
+    io.FileIO, container.SMALL_BYTES = real_file, 30_000
 
 
 if "facesieve.engine.worker" in sys.orig_argv:

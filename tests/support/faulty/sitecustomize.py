@@ -41,11 +41,11 @@ def _misbehave(content):
 
 def _install():
     from facesieve.engine import medium
-    from facesieve.engine.record import Face
     from facesieve.engine.errors import EvidenceError
+    from facesieve.engine.record import Face
     from facesieve.export.errors import RunError
 
-    def frames(format, content, scale_needed, fps, new):
+    def frames(format, content, scale_needed, fps):
         content = content if isinstance(content, bytes) else content.seek(0) or content.read(1000)
         _misbehave(content)
         for index in range(20 if b"LONG" in content else 1):
@@ -56,9 +56,7 @@ def _install():
             raise EvidenceError("torn")
 
     class Finder:
-        lanes = new_pixels = None
-
-        def __init__(self, recipe, threads=1):
+        def __init__(self, recipe, backend):
             if fault == "load":
                 ctypes.string_at(0)
 
@@ -67,6 +65,9 @@ def _install():
 
         def smallest_face(self, width, height):
             return 1.0
+
+        def begin(self, frame):
+            return lambda: self.find(frame), 0
 
         def find(self, frame):
             if b"NAN" in bytes(frame.pixels):
@@ -80,8 +81,8 @@ def _install():
         os._exit(1)
     print("chatter on stdout", flush=True)
     medium.frames = frames
-    finder = sys.modules["facesieve.engine.search.finder"] = ModuleType("finder")
-    finder.Finder = Finder
+    matching = sys.modules["facesieve.engine.recognition.matching"] = ModuleType("matching")
+    matching.open_finder = Finder
 
 
 if "facesieve.engine.worker" in sys.orig_argv:

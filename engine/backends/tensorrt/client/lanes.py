@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 from greenlet import getcurrent, greenlet
 
-from facesieve.engine.backend import Lanes
+from facesieve.engine.backends.tensorrt.areas import Place
+from facesieve.engine.backends.tensorrt.client.links import ConsumerLink, GpuLink
+from facesieve.engine.backends.tensorrt.jobs import GpuReply, GpuRequest
 from facesieve.engine.frame import Pixels
-from facesieve.engine.backends.tensorrt.client.areas import Place
-from facesieve.engine.backends.tensorrt.jobs import Reply, Request
-from facesieve.engine.backends.tensorrt.client.links import Link, RemoteLink
+from facesieve.engine.runner import Runner
 from facesieve.export.errors import RunError
 
 # A group begins once it has this many searches or bytes, or this long after the last one did.
@@ -42,22 +42,22 @@ class _Lane(greenlet):
 class _Call(NamedTuple):
     lane: _Lane
     place: Place
-    request: Request
+    request: GpuRequest
 
 
-class LaneLink(Link, Lanes):
+class LaneLink(GpuLink, Runner):
     """Once `start` has been called, it is for that thread alone."""
 
-    def __init__(self, link: RemoteLink) -> None:
+    def __init__(self, link: ConsumerLink) -> None:
         self._link = link
         self._idle: list[_Lane] = []
         self._group: list[tuple[Callable[[], None], int]] = []
         self._unsent: list[_Call] = []
         self._sent: deque[list[_Call]] = deque()  # by message
         self._group_bytes, self._group_ends, self._bytes = 0, 0.0, 0
-        self._failure: Reply | None = None
+        self._failure: GpuReply | None = None
 
-    def start(self, work: Callable[[], None], size: int) -> None:
+    def start(self, work: Callable[[], None], size: int, more_follows: bool = False) -> None:
         self._group.append((work, size))
         self._group_bytes += size
         if (
@@ -82,13 +82,13 @@ class LaneLink(Link, Lanes):
     def pixels(self, shape: tuple[int, ...]) -> Pixels:
         return self._link.pixels(shape)
 
-    def ask(self, request: Request, pixels: Pixels) -> Reply:
+    def ask(self, request: GpuRequest, pixels: Pixels) -> GpuReply:
         lane = getcurrent()
         if not isinstance(lane, _Lane):
             return self._link.ask(request, pixels)
         place, pixels = self._link.placed(pixels)
         self._unsent.append(_Call(lane, place, request))
-        reply: Reply = lane.pause()
+        reply: GpuReply = lane.pause()
         return reply
 
     def close(self) -> None:
@@ -112,7 +112,7 @@ class LaneLink(Link, Lanes):
         try:
             return None if self._failure else call(*args)
         except RunError as error:
-            self._failure = Reply(error=str(error))
+            self._failure = GpuReply(error=str(error))
             return None
 
     def _send_with_group(self) -> None:

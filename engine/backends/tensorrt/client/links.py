@@ -18,19 +18,19 @@ from weakref import WeakSet
 import msgspec
 import numpy as np
 
-from facesieve.engine.frame import Pixels
 from facesieve.engine.backends.tensorrt import shared
-from facesieve.engine.backends.tensorrt.client.areas import Areas, Place
+from facesieve.engine.backends.tensorrt.areas import Areas, Place
 from facesieve.engine.backends.tensorrt.driver import usable_gpus
 from facesieve.engine.backends.tensorrt.hosting import Address
-from facesieve.engine.backends.tensorrt.jobs import Job, Reply, Request
+from facesieve.engine.backends.tensorrt.jobs import GpuJob, GpuReply, GpuRequest
+from facesieve.engine.frame import Pixels
 from facesieve.export.errors import RunError
 
 if TYPE_CHECKING:
     from facesieve.engine.backends.tensorrt.server.device import Device
 
 
-class Link(ABC):
+class GpuLink(ABC):
     """Safe from many threads."""
 
     def pixels(self, shape: tuple[int, ...]) -> Pixels:
@@ -38,13 +38,13 @@ class Link(ABC):
         return np.empty(shape, np.uint8)
 
     @abstractmethod
-    def ask(self, request: Request, pixels: Pixels) -> Reply: ...
+    def ask(self, request: GpuRequest, pixels: Pixels) -> GpuReply: ...
 
     @abstractmethod
     def close(self) -> None: ...
 
 
-class RemoteLink(Link):
+class ConsumerLink(GpuLink):
     """To every consumer. A message is an `Area`, or requests with their pixels' places."""
 
     def __init__(self, address: str) -> None:
@@ -56,7 +56,7 @@ class RemoteLink(Link):
         self._turns = itertools.count(os.getpid())  # the GPUs take turns
         self._areas = Areas(self._share, self._forget)
         self._lock = threading.Lock()
-        self._decode = msgspec.msgpack.Decoder(list[Reply]).decode
+        self._decode = msgspec.msgpack.Decoder(list[GpuReply]).decode
         self._awaited: deque[Any] = deque()
 
     def pixels(self, shape: tuple[int, ...]) -> Pixels:
@@ -76,7 +76,7 @@ class RemoteLink(Link):
         copy[...] = pixels
         return self.placed(copy)
 
-    def ask(self, request: Request, pixels: Pixels) -> Reply:
+    def ask(self, request: GpuRequest, pixels: Pixels) -> GpuReply:
         place, pixels = self.placed(pixels)
         with self._lock:
             try:
@@ -90,13 +90,13 @@ class RemoteLink(Link):
         with self._lock, suppress(RunError):
             self._areas.collect()
 
-    def send(self, requests: list[tuple[Place, Request]]) -> None:
+    def send(self, requests: list[tuple[Place, GpuRequest]]) -> None:
         connection = self._connections[next(self._turns) % len(self._connections)]
         with _consumer_errors():
             connection.send_bytes(msgspec.msgpack.encode(requests))
         self._awaited.append(connection)
 
-    def receive(self) -> list[Reply]:
+    def receive(self) -> list[GpuReply]:
         """The replies to the oldest message."""
         with _consumer_errors():
             return self._decode(self._awaited.popleft().recv_bytes())
@@ -116,11 +116,11 @@ class RemoteLink(Link):
                 connection.send_bytes(msgspec.msgpack.encode(shared.Area(number, 0)))
 
 
-class LocalLink(Link):
+class InProcessLink(GpuLink):
     """The links of a process share the first GPU, until the last is closed or the process ends."""
 
     _lock = threading.Lock()
-    _open: ClassVar["WeakSet[LocalLink]"] = WeakSet()
+    _open: ClassVar["WeakSet[InProcessLink]"] = WeakSet()
     _shared: ClassVar[list["Device"]] = []  # at most one
 
     def __init__(self) -> None:
@@ -130,13 +130,13 @@ class LocalLink(Link):
             if not (self._open and self._shared):
                 self._close_device()
                 self._shared.append(Device(usable_gpus()[0], []))
-                atexit.register(LocalLink._close_device)  # while the driver is still loaded
+                atexit.register(InProcessLink._close_device)  # while the driver is still loaded
             self._open.add(self)
             self._device = self._shared[0]
 
-    def ask(self, request: Request, pixels: Pixels) -> Reply:
-        replies: SimpleQueue[Reply] = SimpleQueue()
-        self._device.submit([Job(request, pixels.reshape(request.shape), replies.put)])
+    def ask(self, request: GpuRequest, pixels: Pixels) -> GpuReply:
+        replies: SimpleQueue[GpuReply] = SimpleQueue()
+        self._device.submit([GpuJob(request, pixels.reshape(request.shape), replies.put)])
         return replies.get()
 
     def close(self) -> None:
@@ -147,9 +147,9 @@ class LocalLink(Link):
 
     @staticmethod
     def _close_device() -> None:
-        if LocalLink._shared:
-            atexit.unregister(LocalLink._close_device)
-            LocalLink._shared.pop().close()
+        if InProcessLink._shared:
+            atexit.unregister(InProcessLink._close_device)
+            InProcessLink._shared.pop().close()
 
 
 @contextmanager

@@ -7,8 +7,14 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from facesieve.engine.backend import Best, Shapes
-from facesieve.engine.backends.tensorrt.jobs import Floats, Job, Reply, Tensor
+from facesieve.engine.backends.tensorrt.jobs import (
+    Floats,
+    GpuJob,
+    GpuReply,
+    OutputTensor,
+    Shapes,
+    TopRows,
+)
 from facesieve.export.graphs.top import INDEX, ROW, SCORE
 from facesieve.kernels.jit import kernel
 
@@ -16,35 +22,37 @@ SCORE_SLACK = 1e-4  # the graph and the decoder round scores differently
 
 
 def answers(
-    jobs: list[Job],
+    jobs: list[GpuJob],
     shapes: dict[str, tuple[int, ...]],
     fetch: Callable[[list[str]], dict[str, Floats]],
-) -> list[Reply]:
+) -> list[GpuReply]:
     """`shapes` are those of the batch's outputs, and `fetch` copies some of them by name."""
     names = list(shapes)
-    best: list[Best | None] = [None] * len(jobs)
+    tops: list[TopRows | None] = [None] * len(jobs)
     thresholds = [job.request.threshold for job in jobs if job.request.threshold is not None]
     if "top" in shapes and len(thresholds) == len(jobs):
         names.remove("top")
         heads = tuple([shapes[f"head{index}"][1:] for index in range(len(names))])
-        best = best_rows(fetch(["top"])["top"], heads, thresholds)
+        tops = top_rows(fetch(["top"])["top"], heads, thresholds)
     # The whole heads are still on the device, so a crowd need not be run again.
-    whole = fetch(names) if None in best else {}
+    whole = fetch(names) if None in tops else {}
     replies, start = [], 0
-    for job, rows in zip(jobs, best, strict=True):
+    for job, rows in zip(jobs, tops, strict=True):
         own = slice(start, start := start + len(job.pixels))
-        tensors = {} if rows else {name: Tensor.of(values[own]) for name, values in whole.items()}
-        replies.append(Reply(tensors, rows))
+        tensors = (
+            {} if rows else {name: OutputTensor.of(values[own]) for name, values in whole.items()}
+        )
+        replies.append(GpuReply(tensors, rows))
     return replies
 
 
-def best_rows(top: Floats, heads: Shapes, thresholds: list[float]) -> list[Best | None]:
+def top_rows(top: Floats, heads: Shapes, thresholds: list[float]) -> list[TopRows | None]:
     """For each picture, the rows that may pass; or None, if only its whole heads can tell."""
-    starts, best = _starts(heads), list[Best | None]()
+    starts, tops = _starts(heads), list[TopRows | None]()
     for entries, threshold in zip(top, thresholds, strict=True):
         places, rows, enough = _passing(entries, starts, threshold - SCORE_SLACK)
-        best.append(Best(heads, bytearray(places), bytearray(rows)) if enough else None)
-    return best
+        tops.append(TopRows(heads, bytearray(places), bytearray(rows)) if enough else None)
+    return tops
 
 
 @lru_cache(maxsize=1024)

@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 from msgspec.structs import replace
 
-from facesieve.engine.backends.tensorrt.jobs import Job, Reply, Request, Tensor
+from facesieve.engine.backends.tensorrt.jobs import GpuJob, GpuReply, GpuRequest, OutputTensor
 from facesieve.engine.backends.tensorrt.runtime import OutOfMemory
 from facesieve.engine.backends.tensorrt.shapes import USUAL_SIDES
 from facesieve.engine.errors import Refused
@@ -21,10 +21,10 @@ log = logging.getLogger("facesieve")
 Kind = tuple[str, tuple[int, int]]  # a graph and a canvas: jobs of one kind can share a batch
 
 
-class Runner(Protocol):
-    def largest_batch(self, request: Request) -> int: ...
+class BatchRunner(Protocol):
+    def largest_batch(self, request: GpuRequest) -> int: ...
 
-    def run(self, jobs: list[Job]) -> list[Reply]: ...
+    def run(self, jobs: list[GpuJob]) -> list[GpuReply]: ...
 
     def release(self) -> None:
         """Give memory back. The next run takes what it needs."""
@@ -36,8 +36,8 @@ class Batcher:
     No timer is involved: a lone job starts at once, and batches grow while the runners are busy.
     """
 
-    def __init__(self, runners: Sequence[Runner]) -> None:
-        self._waiting: dict[Kind, deque[Job]] = {}
+    def __init__(self, runners: Sequence[BatchRunner]) -> None:
+        self._waiting: dict[Kind, deque[GpuJob]] = {}
         self._limits: dict[Kind, int] = {}  # lowered when memory runs out
         self._changed = threading.Condition()
         self._closed = False
@@ -50,7 +50,7 @@ class Batcher:
         for thread in self._threads:
             thread.start()
 
-    def submit(self, jobs: list[Job]) -> None:
+    def submit(self, jobs: list[GpuJob]) -> None:
         """Each job is answered exactly once, whatever happens."""
         jobs = list(filter(self._admit, jobs))
         with self._changed:
@@ -60,7 +60,7 @@ class Batcher:
                 self._changed.notify(len(self._waiting))
                 return
         for job in jobs:
-            job.answer(Reply(error="the GPU has been closed"))
+            job.answer(GpuReply(error="the GPU has been closed"))
 
     def close(self) -> None:
         """Finish what is waiting, and stop."""
@@ -70,21 +70,21 @@ class Batcher:
         for thread in self._threads:
             thread.join()
 
-    def _admit(self, job: Job) -> bool:
+    def _admit(self, job: GpuJob) -> bool:
         try:
             next(iter(self._runners)).largest_batch(job.request)
         except Exception as error:
-            job.answer(Reply(error=str(error), refused=isinstance(error, Refused)))
+            job.answer(GpuReply(error=str(error), refused=isinstance(error, Refused)))
             return False
         return True
 
-    def _serve(self, runner: Runner) -> None:
+    def _serve(self, runner: BatchRunner) -> None:
         while jobs := self._take(runner):
             for job, reply in zip(jobs, self._replies(runner, jobs), strict=True):
                 job.answer(reply)
             del jobs, job  # their memory may be a giant's, or a lost worker's
 
-    def _take(self, runner: Runner) -> list[Job]:
+    def _take(self, runner: BatchRunner) -> list[GpuJob]:
         with self._changed:
             self._changed.wait_for(lambda: self._waiting or self._closed)
             if not self._waiting:
@@ -101,20 +101,20 @@ class Batcher:
                 self._changed.notify()
             return jobs
 
-    def _limit(self, runner: Runner, job: Job) -> int:
+    def _limit(self, runner: BatchRunner, job: GpuJob) -> int:
         return self._limits.get(_kind(job)) or runner.largest_batch(job.request)
 
-    def _replies(self, runner: Runner, jobs: list[Job]) -> list[Reply]:
+    def _replies(self, runner: BatchRunner, jobs: list[GpuJob]) -> list[GpuReply]:
         if self._failure is None:
             try:
                 return self._run(runner, jobs)
             except Refused as error:
-                return [Reply(error=str(error), refused=True)] * len(jobs)
+                return [GpuReply(error=str(error), refused=True)] * len(jobs)
             except Exception as error:  # a CUDA error spoils the context, so nothing more is run
                 self._failure = str(error) if isinstance(error, FacesieveError) else repr(error)
-        return [Reply(error=self._failure)] * len(jobs)
+        return [GpuReply(error=self._failure)] * len(jobs)
 
-    def _run(self, runner: Runner, jobs: list[Job]) -> list[Reply]:
+    def _run(self, runner: BatchRunner, jobs: list[GpuJob]) -> list[GpuReply]:
         count = sum(len(job.pixels) for job in jobs)
         if count <= self._limit(runner, jobs[0]):
             try:
@@ -130,9 +130,9 @@ class Batcher:
             return self._run(runner, jobs[:half]) + self._run(runner, jobs[half:])
         parts = [self._run(runner, [part])[0].outputs() for part in _halves(jobs[0])]
         joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        return [Reply({name: Tensor.of(values) for name, values in joined.items()})]
+        return [GpuReply({name: OutputTensor.of(values) for name, values in joined.items()})]
 
-    def _run_alone(self, runner: Runner, jobs: list[Job]) -> list[Reply]:
+    def _run_alone(self, runner: BatchRunner, jobs: list[GpuJob]) -> list[GpuReply]:
         """With the memory of every runner."""
         with ExitStack() as stack:
             for other, lock in self._runners.items():
@@ -143,15 +143,15 @@ class Batcher:
             except OutOfMemory as error:
                 if max(jobs[0].request.canvas) <= USUAL_SIDES[-1]:
                     raise
-                return [Reply(error=f"the picture is too large: {error}", refused=True)]
+                return [GpuReply(error=f"the picture is too large: {error}", refused=True)]
 
 
-def _kind(job: Job) -> Kind:
+def _kind(job: GpuJob) -> Kind:
     return job.request.graph, job.request.canvas
 
 
-def _halves(job: Job) -> list[Job]:
+def _halves(job: GpuJob) -> list[GpuJob]:
     return [
-        Job(replace(job.request, shape=part.shape), part, pinned=job.pinned)
+        GpuJob(replace(job.request, shape=part.shape), part, pinned=job.pinned)
         for part in np.array_split(job.pixels, 2)
     ]

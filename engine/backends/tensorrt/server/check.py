@@ -4,12 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import onnx
 
 from facesieve.engine.backends.onnxruntime import OnnxRuntimeNetwork
-from facesieve.engine.backends.tensorrt.jobs import Floats, Job, Reply, Request
-from facesieve.engine.backends.tensorrt.shapes import Profile, graph_input
-from facesieve.engine.sample_pictures import portrait
+from facesieve.engine.backends.tensorrt.jobs import Floats, GpuJob, GpuReply, GpuRequest
+from facesieve.engine.backends.tensorrt.shapes import ShapeRange, graph_input
 from facesieve.engine.resize import resized
+from facesieve.engine.sample_pictures import portrait
 from facesieve.export.errors import RunError
 from facesieve.export.graphs.top import INDEX, ROW, SCORE
 
@@ -19,14 +20,16 @@ SIDE = 256
 TOLERANCE, INT8_TOLERANCE = 0.1, 0.3
 
 
-def check_engine(graph: Path, profile: Profile, run: Callable[[list[Job]], list[Reply]]) -> None:
+def check_engine(
+    graph: Path, profile: ShapeRange, run: Callable[[list[GpuJob]], list[GpuReply]]
+) -> None:
     """Compare the engine with ONNX Runtime on the same graph, for a batch of unlike pictures."""
     height, width = profile.least[1:]
     if not graph_input(graph).fixed:
         height = width = SIDE + -SIDE % height
     upright = resized(portrait(), width, height)
     pictures = np.stack([upright, upright[::-1]])[: profile.most[0]]
-    jobs = [Job(Request.as_they_are(str(graph), one[None]), one[None]) for one in pictures]
+    jobs = [GpuJob(GpuRequest.as_they_are(str(graph), one[None]), one[None]) for one in pictures]
     replies = [reply.outputs() for reply in run(jobs)]
     found = {name: np.concatenate([one[name] for one in replies]) for name in replies[0]}
     expected = OnnxRuntimeNetwork(graph, as_written=True).run(pictures)
@@ -34,7 +37,7 @@ def check_engine(graph: Path, profile: Profile, run: Callable[[list[Job]], list[
     if "top" in expected:
         expected["top"] = expected["top"][..., SCORE]
         found["top"] = _scores_if_rows_match(found)
-    tolerance = INT8_TOLERANCE if "-int8-" in graph.name else TOLERANCE
+    tolerance = INT8_TOLERANCE if _is_quantised(graph) else TOLERANCE
     for name, right in expected.items():
         error = _difference(found.get(name), right, name == "top")
         if not error <= tolerance:
@@ -42,6 +45,10 @@ def check_engine(graph: Path, profile: Profile, run: Callable[[list[Job]], list[
                 f"the engine of {graph.name} failed its check: {name} is off by {error:.0%} on a "
                 "known picture; try another --precision, or --backend native"
             )
+
+
+def _is_quantised(graph: Path) -> bool:
+    return any(node.op_type == "QuantizeLinear" for node in onnx.load(graph).graph.node)
 
 
 def _difference(found: Floats | None, right: Floats, are_scores: bool) -> float:

@@ -4,23 +4,20 @@ import logging
 import os
 import secrets
 import sys
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Listener, answer_challenge, deliver_challenge
 from pathlib import Path
 from typing import Any, NoReturn
 
-import msgspec
-
-from facesieve.engine.backends.tensorrt.server.device import Device
 from facesieve.engine.backends.tensorrt.driver import Gpu
-from facesieve.engine.backends.tensorrt.hosting import Started, Task
+from facesieve.engine.backends.tensorrt.hosting import ConsumerSetup, Started
+from facesieve.engine.backends.tensorrt.server.device import Device
 from facesieve.engine.backends.tensorrt.server.serving import Served, Serving
-from facesieve.engine.worker import messages
-from facesieve.engine.worker.__main__ import take_pipes
+from facesieve.export.child import Parent, start_guarded
 from facesieve.export.errors import FacesieveError
 
 log = logging.getLogger("facesieve")
@@ -29,22 +26,23 @@ HUNG_S = 120  # a GPU that takes this long over one batch is given up
 
 
 def main(open_device: Callable[[Gpu, list[Path]], Served] = Device) -> NoReturn:
-    """Read a task from stdin, answer on stdout, and serve until stdin is closed."""
-    orders, replies = take_pipes()
+    """Serve until the parent has gone."""
+    parent = Parent()
     _allow_many_links()
-    task = msgspec.msgpack.decode(messages.receive(orders) or b"", type=Task)
+    incoming = parent.messages(ConsumerSetup)
+    setup = next(incoming)
     try:
-        device = open_device(task.gpu, [Path(graph) for graph in task.graphs])
+        device = open_device(setup.gpu, [Path(graph) for graph in setup.graphs])
     except (FacesieveError, OSError) as error:
-        messages.send(replies, Started(error=str(error)))
+        parent.send(Started(error=str(error)))
         os._exit(1)
     # A named pipe or an abstract socket: neither is a network connection, or leaves a file.
     prefix = "\\\\.\\pipe\\" if sys.platform == "win32" else "\0"
     address = f"{prefix}facesieve-{secrets.token_hex(16)}"
-    _start(_accept, Listener(address, backlog=1024), task.key, device)
+    _start(_accept, Listener(address, backlog=1024), setup.key, device)
     _start(_watch, device)
-    messages.send(replies, Started(address))
-    orders.read()
+    parent.send(Started(address))
+    next(incoming, None)
     with suppress(FacesieveError):  # a GPU that was lost has been reported
         device.close()
     os._exit(0)
@@ -74,16 +72,13 @@ def _watch(device: Served) -> None:
 
 
 def _start(loop: Callable[..., None], *args: object) -> None:
-    """If the loop fails the process ends, so that workers stop instead of waiting."""
+    start_guarded(partial(loop, *args), _stop)
 
-    def guarded() -> None:
-        try:
-            loop(*args)
-        except Exception as error:
-            log.error("the process that runs the GPU stops: %s", error)
-            os._exit(1)
 
-    threading.Thread(target=guarded, daemon=True).start()
+def _stop(error: BaseException) -> NoReturn:
+    """The process ends, so that workers stop instead of waiting."""
+    log.error("the process that runs the GPU stops: %s", error)
+    os._exit(1)
 
 
 def _allow_many_links() -> None:

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from facesieve.engine.frame import Pixels
-from facesieve.engine.backends.tensorrt.server.batcher import Batcher
 from facesieve.engine.backends.tensorrt.driver import Context, Gpu
-from facesieve.engine.backends.tensorrt.server.engines import Engines
-from facesieve.engine.backends.tensorrt.jobs import Job, Request
+from facesieve.engine.backends.tensorrt.jobs import GpuJob, GpuRequest
 from facesieve.engine.backends.tensorrt.resizer import kernel_file
-from facesieve.engine.backends.tensorrt.shapes import graph_input
+from facesieve.engine.backends.tensorrt.server.batcher import Batcher
+from facesieve.engine.backends.tensorrt.server.engines import Engines
 from facesieve.engine.backends.tensorrt.server.stream import Stream
+from facesieve.engine.backends.tensorrt.shapes import graph_input
+from facesieve.engine.frame import Pixels
 from facesieve.engine.resize import resized
 from facesieve.export.errors import RunError
 
@@ -41,7 +41,7 @@ class Device:
             self.close()
             raise
 
-    def submit(self, jobs: list[Job]) -> None:
+    def submit(self, jobs: list[GpuJob]) -> None:
         self._batcher.submit(jobs)
 
     def pinned(self, memory: Pixels) -> AbstractContextManager[bool]:
@@ -62,7 +62,7 @@ class Device:
     def _check_kernel(self, kernel: Path) -> None:
         noise = np.random.default_rng(0).integers(0, 256, (1, 90, 70, 3), np.uint8)
         sizes = [(45, 58), (61, 33)]
-        jobs = [Job(Request("", (1, 90, 70, 3), size, (64, 96)), noise) for size in sizes]
+        jobs = [GpuJob(GpuRequest("", (1, 90, 70, 3), size, (64, 96)), noise) for size in sizes]
         expected = np.zeros((len(jobs), 96, 64, 3), np.int16)
         for canvas, (width, height) in zip(expected, sizes, strict=True):
             canvas[:height, :width] = resized(noise[0], width, height)

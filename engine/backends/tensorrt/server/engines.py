@@ -7,16 +7,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from facesieve.engine.backends.tensorrt.server.check import check_engine
 from facesieve.engine.backends.tensorrt.driver import Gpu
-from facesieve.engine.backends.tensorrt.jobs import Job, Reply
+from facesieve.engine.backends.tensorrt.jobs import GpuJob, GpuReply
 from facesieve.engine.backends.tensorrt.plans import plan, plan_path
 from facesieve.engine.backends.tensorrt.runtime import bindings, checked, flavour, logger
-from facesieve.engine.backends.tensorrt.shapes import Profile
+from facesieve.engine.backends.tensorrt.server.check import check_engine
+from facesieve.engine.backends.tensorrt.shapes import ShapeRange
 from facesieve.engine.errors import Refused
-from facesieve.export.checksummed import read_checked, write_checked
 from facesieve.export.errors import RunError
-from facesieve.export.folders import write_atomically
+from facesieve.export.folders import read_checked, write_atomically, write_checked
 
 
 class Engine:
@@ -63,12 +62,15 @@ class Engines:
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._runtime = bindings().Runtime(logger())
-        self._loaded: dict[tuple[Path, Profile], Engine] = {}
-        self._refused: dict[tuple[Path, Profile], str] = {}
+        self._loaded: dict[tuple[Path, ShapeRange], Engine] = {}
+        self._refused: dict[tuple[Path, ShapeRange], str] = {}
         self._loading = threading.Lock()
 
     def get(
-        self, graph: Path, profile: Profile, run: Callable[[Engine, list[Job]], list[Reply]]
+        self,
+        graph: Path,
+        profile: ShapeRange,
+        run: Callable[[Engine, list[GpuJob]], list[GpuReply]],
     ) -> Engine:
         key = (graph, profile)
         if key not in self._loaded:
@@ -90,7 +92,7 @@ class Engines:
             self._loaded.popitem()[1].close()
         self._runtime = None
 
-    def _load(self, graph: Path, profile: Profile) -> Engine:
+    def _load(self, graph: Path, profile: ShapeRange) -> Engine:
         stored = self._plan(graph, profile)
         engine = self._runtime.deserialize_cuda_engine(stored)
         if engine is None:
@@ -101,7 +103,7 @@ class Engines:
         stem = plan_path(graph, profile, self._gpu).with_suffix(f".{digest.hexdigest()[:16]}")
         return Engine(checked(engine, f"load the engine of {graph.name}"), stem)
 
-    def _plan(self, graph: Path, profile: Profile) -> bytes:
+    def _plan(self, graph: Path, profile: ShapeRange) -> bytes:
         """A size for which no engine builds is that picture's problem, and is tried once."""
         if (graph, profile) not in self._refused:
             try:

@@ -1,4 +1,4 @@
-"""A consumer's side of one worker's link. See `links.RemoteLink`."""
+"""A consumer's side of one worker's link. See `links.ConsumerLink`."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, suppress
@@ -9,14 +9,14 @@ from typing import Any, NamedTuple, Protocol
 import msgspec
 import numpy as np
 
-from facesieve.engine.frame import Pixels
 from facesieve.engine.backends.tensorrt import shared
-from facesieve.engine.backends.tensorrt.client.areas import Place
-from facesieve.engine.backends.tensorrt.jobs import Job, Reply, Request
+from facesieve.engine.backends.tensorrt.areas import Place
+from facesieve.engine.backends.tensorrt.jobs import GpuJob, GpuReply, GpuRequest
+from facesieve.engine.frame import Pixels
 
 
 class Served(Protocol):
-    def submit(self, jobs: list[Job]) -> None: ...
+    def submit(self, jobs: list[GpuJob]) -> None: ...
 
     def pinned(self, memory: Pixels) -> AbstractContextManager[bool]: ...
 
@@ -36,15 +36,15 @@ class _Answer:
 
     def __init__(self, count: int) -> None:
         self._count = count
-        self._replies: dict[int, Reply] = {}
+        self._replies: dict[int, GpuReply] = {}
         self._complete: SimpleQueue[None] = SimpleQueue()
 
-    def give(self, index: int, reply: Reply) -> None:
+    def give(self, index: int, reply: GpuReply) -> None:
         self._replies[index] = reply
         if len(self._replies) == self._count:
             self._complete.put(None)
 
-    def wait(self) -> list[Reply]:
+    def wait(self) -> list[GpuReply]:
         self._complete.get()
         return [self._replies[index] for index in range(self._count)]
 
@@ -59,7 +59,7 @@ class Serving:
 
     def read(self) -> None:
         """Until the worker goes."""
-        decode = msgspec.msgpack.Decoder(list[tuple[Place, Request]] | shared.Area).decode
+        decode = msgspec.msgpack.Decoder(list[tuple[Place, GpuRequest]] | shared.Area).decode
         with suppress(OSError, EOFError):
             while True:
                 message = decode(self._connection.recv_bytes())
@@ -87,11 +87,11 @@ class Serving:
         pinned = stack.enter_context(self._device.pinned(memory))
         self._areas[area.number] = _Mapped(memory, pinned, stack.close)
 
-    def _submit(self, requests: list[tuple[Place, Request]]) -> None:
+    def _submit(self, requests: list[tuple[Place, GpuRequest]]) -> None:
         answer, jobs = _Answer(len(requests)), []
         for index, ((number, offset), request) in enumerate(requests):
             area = self._areas[number]
             pixels: Pixels = np.ndarray(request.shape, np.uint8, area.memory, offset)
-            jobs.append(Job(request, pixels, partial(answer.give, index), area.pinned))
+            jobs.append(GpuJob(request, pixels, partial(answer.give, index), area.pinned))
         self._device.submit(jobs)
         self._answers.put(answer)

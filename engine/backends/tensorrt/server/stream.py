@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from facesieve.engine.frame import Pixels
 from facesieve.engine.backends.tensorrt import resizer
-from facesieve.engine.backends.tensorrt.server.answers import answers
 from facesieve.engine.backends.tensorrt.driver import Context, DeviceBuffer, PinnedBuffer, cuda
-from facesieve.engine.backends.tensorrt.server.engines import Engine, Engines
-from facesieve.engine.backends.tensorrt.jobs import Floats, Job, Reply, Request
+from facesieve.engine.backends.tensorrt.jobs import Floats, GpuJob, GpuReply, GpuRequest
 from facesieve.engine.backends.tensorrt.runtime import OutOfMemory, checked
-from facesieve.engine.backends.tensorrt.shapes import Profile, profile_for
+from facesieve.engine.backends.tensorrt.server.answers import answers
+from facesieve.engine.backends.tensorrt.server.engines import Engine, Engines
+from facesieve.engine.backends.tensorrt.shapes import ShapeRange, shape_range_for
+from facesieve.engine.frame import Pixels
 
 ALIGNMENT = 256  # of a tensor's address
 
@@ -34,15 +34,15 @@ class Stream:
         self._packed, self._input, self._output, self._work = (DeviceBuffer() for _ in range(4))
         self.waiting_since: float | None = None
 
-    def largest_batch(self, request: Request) -> int:
+    def largest_batch(self, request: GpuRequest) -> int:
         return _profile(request).most[0]
 
-    def load(self, graph: Path, profile: Profile) -> None:
+    def load(self, graph: Path, profile: ShapeRange) -> None:
         """Make an engine ready before the first job needs it."""
         with self._context.current():
             self._engines.get(graph, profile, self._execute).context(self)
 
-    def run(self, jobs: list[Job]) -> list[Reply]:
+    def run(self, jobs: list[GpuJob]) -> list[GpuReply]:
         graph, profile = Path(jobs[0].request.graph), _profile(jobs[0].request)
         try:
             with self._context.current():
@@ -51,7 +51,7 @@ class Stream:
             self.release()
             raise
 
-    def resized(self, jobs: list[Job]) -> Pixels:
+    def resized(self, jobs: list[GpuJob]) -> Pixels:
         """The batch as an engine would see it."""
         shape = _batch_shape(jobs)
         with self._context.current():
@@ -76,7 +76,7 @@ class Stream:
         self._host_in.free()
         self._host_out.free()
 
-    def _execute(self, engine: Engine, jobs: list[Job]) -> list[Reply]:
+    def _execute(self, engine: Engine, jobs: list[GpuJob]) -> list[GpuReply]:
         shape = _batch_shape(jobs)
         placed = self._bind(engine, shape)
         self._upload(jobs, shape)
@@ -104,7 +104,7 @@ class Stream:
         execution.set_device_memory(self._work.address(needed), needed)
         return {name: (addresses[name], dims) for name, dims in shapes.items()}
 
-    def _upload(self, jobs: list[Job], shape: tuple[int, int, int]) -> int:
+    def _upload(self, jobs: list[GpuJob], shape: tuple[int, int, int]) -> int:
         batch = self._input.address(3 * math.prod(shape))
         parts = [(job.pixels, job.pinned) for job in jobs]
         if all(job.pixels.shape[1:3] == job.request.size[::-1] == shape[1:] for job in jobs):
@@ -148,11 +148,11 @@ class Stream:
             self.waiting_since = None
 
 
-def _profile(request: Request) -> Profile:
-    return profile_for(request.graph, *request.canvas)
+def _profile(request: GpuRequest) -> ShapeRange:
+    return shape_range_for(request.graph, *request.canvas)
 
 
-def _batch_shape(jobs: list[Job]) -> tuple[int, int, int]:
+def _batch_shape(jobs: list[GpuJob]) -> tuple[int, int, int]:
     width, height = jobs[0].request.canvas
     return sum(len(job.pixels) for job in jobs), height, width
 

@@ -3,7 +3,7 @@ import mmap
 import numpy as np
 import pytest
 
-from facesieve.engine.backends.tensorrt.client import areas
+from facesieve.engine.backends.tensorrt import areas
 
 SHAPE = (200, 200, 3)
 

@@ -4,9 +4,9 @@ from queue import SimpleQueue
 import numpy as np
 import pytest
 
-from facesieve.engine.backends.tensorrt.server.batcher import Batcher
-from facesieve.engine.backends.tensorrt.jobs import Job, Reply, Request, Tensor
+from facesieve.engine.backends.tensorrt.jobs import GpuJob, GpuReply, GpuRequest, OutputTensor
 from facesieve.engine.backends.tensorrt.runtime import OutOfMemory
+from facesieve.engine.backends.tensorrt.server.batcher import Batcher
 from facesieve.engine.errors import Refused
 from facesieve.export.errors import RunError
 
@@ -28,7 +28,9 @@ class Echo:
         self.batches.append((jobs[0].request.canvas[0], count))
         if self.error or count > self.room:
             raise self.error or OutOfMemory("no room")
-        return [Reply({"out": Tensor.of(job.pixels[:, 0, 0, 0].astype("f"))}) for job in jobs]
+        return [
+            GpuReply({"out": OutputTensor.of(job.pixels[:, 0, 0, 0].astype("f"))}) for job in jobs
+        ]
 
     def release(self):
         self.released += 1
@@ -37,7 +39,7 @@ class Echo:
 def submit(batcher, *values, width=32):
     pixels = np.ones((len(values), 1, width, 3), np.uint8) * np.uint8(values)[:, None, None, None]
     replies = SimpleQueue()
-    batcher.submit([Job(Request.as_they_are("graph", pixels), pixels, replies.put)])
+    batcher.submit([GpuJob(GpuRequest.as_they_are("graph", pixels), pixels, replies.put)])
     return lambda: replies.get(timeout=30).outputs()["out"].tolist()
 
 

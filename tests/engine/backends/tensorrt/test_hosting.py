@@ -11,12 +11,14 @@ from msgspec.structs import replace
 from PIL import Image
 
 from facesieve import Scanner
-from facesieve.engine.search.finder import Finder
-from facesieve.engine.backends.tensorrt.client import areas, links
+from facesieve.engine.backends.tensorrt import areas
+from facesieve.engine.backends.tensorrt.client import links
 from facesieve.engine.backends.tensorrt.hosting import CONSUMER, Address
 from facesieve.engine.sample_pictures import known_pictures
+from facesieve.engine.search.finder import Finder
+from facesieve.engine.task import Task
 from facesieve.engine.worker import messages
-from facesieve.engine.coordinator.local_link import start
+from facesieve.export.child import Child
 from facesieve.export.errors import ConfigError, RunError
 from support.fake_gpu import assert_same, find_all, find_in_lanes, recipe_for, rows_of
 
@@ -32,13 +34,13 @@ def test_each_gpu_gets_a_consumer_that_serves_until_the_end(fake_gpu, portrait, 
     small = portrait[::3, ::3]
     pictures = [small, small[:, ::-1], small[150:], np.hstack([small, small])] * 2
     expected = find_all(recipe_for("onnxruntime"), pictures)
-    with recipe_for().hosted(1) as recipe:
+    with recipe_for().hosted() as recipe:
         address = msgspec.json.decode(recipe.address, type=Address)
         assert len(consumers()) == len(set(address.consumers)) == 2
 
         stale = msgspec.json.encode(replace(address, key=b"another run's")).decode()
         with pytest.raises(RunError, match="AuthenticationError"):
-            links.RemoteLink(stale)
+            links.ConsumerLink(stale)
 
         finder = Finder(recipe)
         with ThreadPoolExecutor(4) as pool:
@@ -61,7 +63,7 @@ def test_lanes_find_what_the_cpu_finds_though_only_some_memory_can_be_pinned(mon
     known = known_pictures()
     pictures = [known[name] for name in ("crowd", "no face", "sideways", "small")]
     expected = find_all(recipe_for("onnxruntime", "yunet"), pictures)
-    with recipe_for(detector="yunet").hosted(1) as recipe:
+    with recipe_for(detector="yunet").hosted() as recipe:
         assert_same(find_in_lanes(recipe, pictures * 5), expected * 5)
 
 
@@ -89,21 +91,20 @@ def test_a_scan_gives_the_cpus_records(portrait, tmp_path):
 @pytest.mark.usefixtures("fake_gpu")
 def test_a_picture_does_not_wait_behind_files_that_are_not_media(portrait_file):
     """The notes are so many that the worker opens them in several groups."""
-    photo = messages.Task(b"photo", "", content=portrait_file.read_bytes())
-    note = messages.Task(b"note", "", content=b"a note " * 999)
+    photo = Task(b"photo", "", content=portrait_file.read_bytes())
+    note = Task(b"note", "", content=b"a note " * 999)
     with (
-        recipe_for(max_side=128).hosted(1) as recipe,
-        start("facesieve.engine.worker") as worker,
+        recipe_for(max_side=128).hosted() as recipe,
+        Child("facesieve.engine.worker") as worker,
     ):
-        messages.send(worker.stdin, messages.Setup(msgspec.json.encode(recipe), 1.0, b""))
-        messages.send(worker.stdin, messages.Work(list(enumerate([photo, *[note] * 20_000]))))
-        worker.stdout.readline()
+        worker.send(messages.Setup(msgspec.json.encode(recipe), 1.0, b""))
+        worker.send(messages.Work(list(enumerate([photo, *[note] * 20_000]))))
         opened, reply = 0, None
         while not (isinstance(reply, messages.Found) and reply.findings):
-            reply = msgspec.msgpack.decode(messages.receive(worker.stdout), type=messages.Reply)
+            reply = msgspec.msgpack.decode(worker.receive(), type=messages.ToCoordinator)
             if isinstance(reply, messages.Opened):
                 if not opened:
-                    messages.send(worker.stdin, messages.Verdict([0]))
+                    worker.send(messages.Verdict([0]))
                 opened += len(reply.outcomes)
             assert not isinstance(reply, messages.Broken)
         worker.kill()
@@ -113,10 +114,10 @@ def test_a_picture_does_not_wait_behind_files_that_are_not_media(portrait_file):
 
 @pytest.mark.usefixtures("fake_gpu")
 def test_an_interrupted_requests_reply_is_not_taken_for_the_next(portrait):
-    with recipe_for().hosted(1) as recipe:
+    with recipe_for().hosted() as recipe:
         finder = Finder(recipe)
         with (
-            patch.object(links.RemoteLink, "receive", side_effect=KeyboardInterrupt),
+            patch.object(links.ConsumerLink, "receive", side_effect=KeyboardInterrupt),
             pytest.raises(KeyboardInterrupt),
         ):
             rows_of(finder, portrait)
@@ -127,7 +128,7 @@ def test_an_interrupted_requests_reply_is_not_taken_for_the_next(portrait):
 def test_an_engine_that_fails_its_check_stops_the_start(fake_gpu, monkeypatch):
     monkeypatch.setenv("FAKE_TENSORRT_FAULT", "zeros")
     refused = pytest.raises(ConfigError, match=r"Fake RTX cannot be used: .* failed its check")
-    with refused, recipe_for().hosted(1):
+    with refused, recipe_for().hosted():
         pass
     assert not consumers()
 

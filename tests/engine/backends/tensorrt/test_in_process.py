@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from facesieve.engine.search.finder import Finder
 from facesieve.engine.backends.tensorrt.server import check, engines
 from facesieve.engine.sample_pictures import known_pictures
-from facesieve.export.checksummed import write_checked
+from facesieve.engine.search.finder import Finder
 from facesieve.export.errors import ConfigError, RunError
+from facesieve.export.folders import write_checked
 from support import fake_pycuda, fake_tensorrt
 from support.fake_gpu import assert_same, find_all, recipe_for, rows_of
 

@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from facesieve.engine.backends.tensorrt.client import lanes
-from facesieve.engine.backends.tensorrt.jobs import Reply
+from facesieve.engine.backends.tensorrt.jobs import GpuReply
 from facesieve.export.errors import RunError
 
 
@@ -27,7 +27,7 @@ class Echo:
             raise RunError("it has stopped")
         oldest, *others = self.messages[len(self.ahead) :]
         self.ahead.append(len(others))
-        return [Reply(error=request) for request in oldest]
+        return [GpuReply(error=request) for request in oldest]
 
 
 class Searches:

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from facesieve import Scanner
-from facesieve.engine.selftest import backends as selftest
 from facesieve.engine.backends.tensorrt.driver import usable_gpus
+from facesieve.engine.selftest import backends as selftest
 from facesieve.export.errors import ConfigError
 
 pytestmark = [pytest.mark.gpu, pytest.mark.slow]

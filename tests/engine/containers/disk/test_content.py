@@ -6,8 +6,8 @@ import random
 
 import pytest
 
-from facesieve.engine.files import reads
 from facesieve.engine.errors import EvidenceError, MissingPart, ReadError
+from facesieve.engine.files import reads
 from support import disk_images as images
 from support.needs import require_module
 

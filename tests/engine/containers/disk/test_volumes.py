@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from facesieve.engine.errors import MissingExtra, MissingPart, Refused
 from facesieve.engine.containers import disk
+from facesieve.engine.errors import MissingExtra, MissingPart, Refused
 from support import disk_images as images
 from support.disk_images import contents, listing
 from support.needs import require_module

@@ -13,8 +13,8 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from facesieve.engine import locator
-from facesieve.engine.cluster.agent import Agent, News, drained
-from facesieve.engine.worker.messages import Broken, Opened, Order, Ready, Reply
+from facesieve.engine.coordinator.cluster.agent import Agent, News, drained
+from facesieve.engine.worker.messages import Broken, Opened, Ready, ToCoordinator, ToWorker
 
 _CLOSE_S = 15
 _decode_news = msgspec.msgpack.Decoder(News).decode
@@ -24,14 +24,14 @@ _RemoteAgent: Any = ray.remote(Agent)
 class RemoteLink:
     def __init__(
         self,
-        post: Callable[[Order | None], None],
-        on_reply: Callable[[Reply], None],
+        post: Callable[[ToWorker | None], None],
+        on_reply: Callable[[ToCoordinator], None],
         on_end: Callable[[str], None],
     ) -> None:
         self._post, self.on_reply, self.on_end = post, on_reply, on_end
         self.resident = 0
 
-    def send(self, order: Order) -> None:
+    def send(self, order: ToWorker) -> None:
         self._post(order)
 
     def memory(self) -> int:
@@ -57,12 +57,12 @@ class Relay:
             scheduling_strategy=NodeAffinitySchedulingStrategy(self.id, soft=False),
         ).remote()
         self._numbers = count()
-        self._orders: SimpleQueue[tuple[int, Order | None]] = SimpleQueue()
+        self._orders: SimpleQueue[tuple[int, ToWorker | None]] = SimpleQueue()
         self._closed = False
         self._sender = threading.Thread(target=self._send, name="facesieve", daemon=True)
 
     def launch(
-        self, on_reply: Callable[[Reply], None], on_end: Callable[[str], None]
+        self, on_reply: Callable[[ToCoordinator], None], on_end: Callable[[str], None]
     ) -> RemoteLink:
         number = next(self._numbers)
         link = RemoteLink(lambda order: self._orders.put((number, order)), on_reply, on_end)
@@ -109,7 +109,7 @@ class Relay:
             if not self._closed and ray.is_initialized():
                 ray.kill(self.agent)  # orders are missing, so `run` must end too
 
-    def _unshared(self, reply: Reply) -> Broken | None:
+    def _unshared(self, reply: ToCoordinator) -> Broken | None:
         """A file that only this node cannot read is not bad evidence, and must stop the run."""
         outcomes = reply.outcomes if isinstance(reply, Opened) else []
         records = (each.record for _, each in outcomes if each.problem and each.record)

@@ -15,9 +15,9 @@ import msgspec
 from msgspec.structs import replace
 
 from facesieve import __version__
-from facesieve.engine.worker.messages import Order, Reply, Setup
-from facesieve.engine.coordinator.local_link import Process
+from facesieve.engine.coordinator.local_link import LocalLink
 from facesieve.engine.recipe import Recipe
+from facesieve.engine.worker.messages import Setup, ToCoordinator, ToWorker
 from facesieve.export.errors import FacesieveError
 from facesieve.export.folders import cache_folder, write_atomically
 
@@ -26,11 +26,11 @@ T = TypeVar("T")
 _POLL_S = 1.0
 _MEMORY_S = 0.5
 
-Orders = list[tuple[int, Order | None]]  # by worker; None kills it
+Orders = list[tuple[int, ToWorker | None]]  # by worker; None kills it
 
 
 class News(msgspec.Struct, array_like=True):
-    replies: list[tuple[int, Reply | str]]  # by worker; a string says how it ended
+    replies: list[tuple[int, ToCoordinator | str]]  # by worker; a string says how it ended
     memory: dict[int, int]
 
 
@@ -41,20 +41,18 @@ class Agent:
     """`deliver` and `collect` run at the same time, each in one thread at a time."""
 
     def __init__(self) -> None:
-        self._workers: dict[int, Process] = {}
-        self._replies: SimpleQueue[tuple[int, Reply | str]] = SimpleQueue()
+        self._workers: dict[int, LocalLink] = {}
+        self._replies: SimpleQueue[tuple[int, ToCoordinator | str]] = SimpleQueue()
         self._resources = ExitStack()
         self._recipe = b""
         self._measured = 0.0
 
-    def prepare(self, packed: bytes, graphs: dict[str, bytes], workers: int) -> dict[str, object]:
+    def prepare(self, packed: bytes, graphs: dict[str, bytes]) -> dict[str, object]:
         """Describe this node, or give an "error". Graphs are compiled here, for this hardware."""
         try:
             recipe = _at_home(msgspec.json.decode(packed, type=Recipe), graphs)
             versions, device = _versions(recipe), recipe.backend().device()
-            self._recipe = msgspec.json.encode(
-                self._resources.enter_context(recipe.hosted(workers))
-            )
+            self._recipe = msgspec.json.encode(self._resources.enter_context(recipe.hosted()))
         except (FacesieveError, OSError, ImportError) as error:
             return {"error": str(error)}
         return {"host": socket.gethostname(), "device": device, "versions": versions}
@@ -91,12 +89,12 @@ class Agent:
 
     def _start(self, number: int, setup: Setup) -> None:
         tell = partial(self._tell, number)
-        self._workers[number] = worker = Process(tell, tell)
+        self._workers[number] = worker = LocalLink(tell, tell)
         shared = os.access(setup.spill_folder, os.W_OK)  # otherwise the node's temporary folder
         spill_folder = setup.spill_folder if shared else b""
         worker.send(replace(setup, recipe=self._recipe, spill_folder=spill_folder))
 
-    def _tell(self, number: int, reply: Reply | str) -> None:
+    def _tell(self, number: int, reply: ToCoordinator | str) -> None:
         self._replies.put((number, reply))
 
 

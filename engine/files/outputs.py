@@ -1,5 +1,6 @@
 """Where results may be written: never into evidence, never over a file that is not ours."""
 
+import io
 import os
 import re
 import stat
@@ -7,10 +8,9 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
-from facesieve.engine.files.paths import AnyPath
-from facesieve.engine.files.paths import real_path, system_path
+from facesieve.engine.files.paths import AnyPath, real_path, system_path
 from facesieve.export.errors import ConfigError
 
 _RECORD = re.compile(rb'\{"path":".*","status":"[a-z_]+","error":.*,"locator":')
@@ -81,12 +81,6 @@ def is_jsonl(head: bytes) -> bool:
     return bool(_RECORD.match(head)) or (b"\n" not in head and head.startswith(b'{"path":"'))
 
 
-def is_csv(head: bytes) -> bool:
-    from facesieve.engine.reports.csv_file import FIRST_COLUMNS
-
-    return head.removeprefix(b"\xef\xbb\xbf").startswith(",".join(FIRST_COLUMNS).encode())
-
-
 @contextmanager
 def open_output(path: AnyPath) -> Iterator[BinaryIO]:
     """Create or empty `path`, readable by its owner only. "-" is standard output."""
@@ -100,6 +94,19 @@ def open_output(path: AnyPath) -> Iterator[BinaryIO]:
             with suppress(OSError):  # FAT and some shares have no permissions
                 os.chmod(path, 0o600)
         yield file
+
+
+@contextmanager
+def open_csv(path: AnyPath) -> Iterator[TextIO]:
+    """As `open_output`. A file gets the byte-order mark without which Excel misreads UTF-8."""
+    with open_output(path) as file:
+        text = io.TextIOWrapper(
+            file, "utf-8" if os.fspath(path) == "-" else "utf-8-sig", newline=""
+        )
+        try:
+            yield text
+        finally:
+            text.detach()
 
 
 def _identity(path: AnyPath) -> tuple[int, int]:

@@ -9,8 +9,8 @@ import pytest
 
 from facesieve import Case, ConfigError
 from facesieve.cli import main
-from facesieve.engine import outputs
-from facesieve.engine.paths import plain_path, real_path, system_path
+from facesieve.engine.files import outputs
+from facesieve.engine.files.paths import plain_path, real_path, system_path
 from support.scans import faulty_workers, make_folder, picture, read_jsonl, scan  # noqa: F401
 
 windows_only = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows's paths")

@@ -3,7 +3,7 @@ import socket
 import pytest
 
 from facesieve import ConfigError, Scanner
-from facesieve.engine.cluster import connection
+from facesieve.engine.coordinator.cluster import connection
 
 
 @pytest.fixture

@@ -9,12 +9,13 @@ from typing import Any
 import ray
 from ray._private.state import available_resources_per_node
 
-from facesieve.engine.cluster.agent import graph_files
-from facesieve.engine.cluster.relay import Relay
-from facesieve.engine.worker.messages import Reply, Setup
-from facesieve.engine.coordinator.pool import Limits, Pool
+from facesieve.engine.coordinator.cluster.agent import graph_files
+from facesieve.engine.coordinator.cluster.relay import Relay
 from facesieve.engine.coordinator.local_link import Link
+from facesieve.engine.coordinator.pool import Limits, Pool
 from facesieve.engine.recipe import Recipe
+from facesieve.engine.worker.messages import Setup, ToCoordinator
+from facesieve.export.child import start_guarded
 from facesieve.export.errors import RunError
 
 log = logging.getLogger("facesieve")
@@ -56,7 +57,9 @@ class ClusterPool(Pool):
         for thread in self._threads:
             thread.join(30)
 
-    def _place(self, on_reply: Callable[[Reply], None], on_end: Callable[[str], None]) -> Link:
+    def _place(
+        self, on_reply: Callable[[ToCoordinator], None], on_end: Callable[[str], None]
+    ) -> Link:
         """The `Launch`: on the node that is least full."""
         relay = min(self._working, key=lambda relay: len(relay.links) / relay.workers)
         return relay.launch(on_reply, on_end)
@@ -95,7 +98,7 @@ class ClusterPool(Pool):
 
     def _join(self, relay: Relay) -> None:
         ray.get(relay.agent.can_read.remote(""), timeout=_PLACEMENT_S)
-        facts = ray.get(relay.agent.prepare.remote(self._recipe, self._graphs, relay.workers))
+        facts = ray.get(relay.agent.prepare.remote(self._recipe, self._graphs))
         if "error" in facts:
             raise RunError(f"the node {relay.address} cannot scan: {facts['error']}")
         with self.lock:
@@ -119,15 +122,10 @@ class ClusterPool(Pool):
         del self._relays[relay.id]
 
     def _spawn(self, work: Callable[[], None]) -> None:
-        def guarded() -> None:
-            try:
-                work()
-            except Exception as error:
-                if not isinstance(error, RunError):
-                    error = RunError(f"the cluster failed: {error!r}")
-                with self.lock:
-                    self._stop(error)
+        self._threads.append(start_guarded(work, self._fail))
 
-        thread = threading.Thread(target=guarded, name="facesieve", daemon=True)
-        self._threads.append(thread)
-        thread.start()
+    def _fail(self, error: BaseException) -> None:
+        with self.lock:
+            self._stop(
+                error if isinstance(error, RunError) else RunError(f"the cluster failed: {error!r}")
+            )
