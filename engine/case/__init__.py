@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -192,6 +192,12 @@ class Case:
         """The commonest errors, and how many records have each."""
         columns = "json_extract(record, '$.error'), count(*)"
         return list(self._select(columns, where, f"GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {most:d}"))
+
+    def rows(self, table: str, query: str, values: Sequence[object] = ()) -> Iterator[Any]:
+        """A query on a table that `amend.amending` adds. A case without the table has no rows."""
+        with case_errors(self.path):
+            if self._db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchall():
+                yield from self._db.execute(query, values)
 
     def _sorted_lines(self, where: Filter) -> Iterator[bytes]:
         """Only row numbers are sorted, so that no record passes through a temporary file."""

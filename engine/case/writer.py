@@ -2,12 +2,10 @@
 
 import os
 import sqlite3
-import sys
 import threading
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,15 +13,15 @@ import msgspec
 
 from facesieve.engine import case, locator
 from facesieve.engine.case import case_errors
+from facesieve.engine.case.amend import bring_up_to_date, lock, now
 from facesieve.engine.case.manifest import PER_RUN, Manifest, check_agrees
 from facesieve.engine.case.rows import RowWriter
-from facesieve.engine.case.upgrades import migrate_format_1, try_again
+from facesieve.engine.case.upgrades import try_again
 from facesieve.engine.files.mounts import is_local
 from facesieve.engine.files.paths import real_path, system_path
 from facesieve.engine.files.stamps import stamp_of
 from facesieve.engine.record import Record
 from facesieve.engine.task import CaseRow, Task
-from facesieve.export.errors import ConfigError
 
 _COMMIT_S = 0.25
 # A write-ahead log needs memory that all its users share, so over a network it can be corrupted.
@@ -55,7 +53,7 @@ class CaseWriter:
         self._turn = threading.Lock()  # the pool's threads call `is_done`
         real = real_path(str(path))
         with ExitStack() as stack, case_errors(path):
-            _lock(path, stack)
+            lock(path, stack)
             _create_private(Path(system_path(real)))
             self._db = db = stack.enter_context(closing(case.connect(path, "rw")))
             format = case.check_format(db, path)
@@ -69,7 +67,7 @@ class CaseWriter:
                 self._create(manifest)
             self.resumed = bool(db.execute("SELECT 1 FROM records LIMIT 1").fetchall())
             insert = "INSERT INTO runs (started, details) VALUES (?, ?)"
-            self._run = db.execute(insert, [_now(), _json(self._details)]).lastrowid or 0
+            self._run = db.execute(insert, [now(), _json(self._details)]).lastrowid or 0
             db.execute("COMMIT")
             db.execute("PRAGMA busy_timeout = 0")
             self._rows = RowWriter(db, self._run)
@@ -119,11 +117,7 @@ class CaseWriter:
                 raise
 
     def _take_up(self, format: int, is_other_software: bool) -> None:
-        if format == 1:
-            migrate_format_1(self._db)
-            self._db.execute(f"PRAGMA user_version = {case.VERSION}")
-            update = "UPDATE manifest SET value = ? WHERE key = 'case_format'"
-            self._db.execute(update, [case.VERSION])
+        bring_up_to_date(self._db, format)
         if is_other_software:
             try_again(self._db, "status IN ('failed', 'refused', 'partial')")
         self._forget_readable_folders()
@@ -133,7 +127,7 @@ class CaseWriter:
             self._db.execute(statement)
         self._db.execute(f"PRAGMA application_id = {case.APPLICATION_ID}")
         self._db.execute(f"PRAGMA user_version = {case.VERSION}")
-        entries = ({"case_format": case.VERSION, "created": _now()} | manifest).items()
+        entries = ({"case_format": case.VERSION, "created": now()} | manifest).items()
         self._db.executemany(
             "INSERT INTO manifest VALUES (?, ?)", ((k, _json(v)) for k, v in entries)
         )
@@ -153,7 +147,7 @@ class CaseWriter:
     def _end(self, finished: bool) -> None:
         self._db.execute(f"PRAGMA busy_timeout = {case.BUSY_S * 1000}")
         update = "UPDATE runs SET finished = coalesce(finished, ?), details = ? WHERE id = ?"
-        self._db.execute(update, [_now() if finished else None, _json(self._details), self._run])
+        self._db.execute(update, [now() if finished else None, _json(self._details), self._run])
         self._db.commit()
 
 
@@ -162,25 +156,6 @@ def _latest_manifest(db: sqlite3.Connection) -> Manifest:
     for (text,) in db.execute("SELECT details FROM runs ORDER BY id DESC LIMIT 1"):
         manifest |= {k: v for k, v in msgspec.json.decode(text).items() if k in PER_RUN}
     return manifest
-
-
-def _lock(path: Path, stack: ExitStack) -> None:
-    """One writer at a time. The system releases the lock however its holder ends."""
-    from filelock import FileLock, Timeout
-
-    file = system_path(real_path(str(path)) + "-lock")
-    lock = FileLock(file, timeout=0, mode=0o600, thread_local=False)
-    try:
-        stack.enter_context(lock)
-    except Timeout:
-        raise ConfigError(f"another scan is writing to the case {path}") from None
-
-    @stack.callback
-    def remove() -> None:
-        if sys.platform == "win32":  # which deletes no open file; elsewhere only a holder may
-            lock.release()
-        with suppress(OSError):
-            os.unlink(file)
 
 
 def _create_private(path: Path) -> None:
@@ -194,7 +169,3 @@ def _create_private(path: Path) -> None:
 
 def _json(value: object) -> str:
     return msgspec.json.encode(value).decode()
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")

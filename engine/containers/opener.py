@@ -24,7 +24,7 @@ from facesieve.engine.errors import Changed, EvidenceError, PastExpansion, ReadE
 from facesieve.engine.files import reads
 from facesieve.engine.files.paths import system_path
 from facesieve.engine.files.stamps import stamp_of
-from facesieve.engine.files.streams import read_some, take
+from facesieve.engine.files.streams import read_some, take, window
 from facesieve.engine.task import Task
 from facesieve.export.errors import FacesieveError, RunError
 
@@ -109,12 +109,21 @@ class Opener:
         """The bytes at a record's locator, seekable. Close the stream before opening another."""
         path, keys = locator.split(where)
         task = Task(b"", where, os.fsencode(system_path(path)), keys=tuple(keys), follow=True)
+        for around in locator.containers(where):  # so that those inside them go first
+            self._recall(Task(b"", around), listing=False)
         try:
+            if cursor := self._recall(task, listing=False):  # its members came just before it
+                return window(cursor.stream, 0, cursor.size)
             return self._seekable(task)[0]
         except FacesieveError:
             raise
         except Exception as error:
             raise EvidenceError(f"cannot read the file again: {error}") from error
+
+    def is_in_place(self, where: str) -> bool:
+        """Whether the member just reopened, and so its siblings, needed no unpacking to reach."""
+        cursor = self._cursors.get((where.rpartition("#")[0], None, False))
+        return cursor is not None and cursor.in_place
 
     def watched(self, handle: int) -> BinaryIO:
         """Takes over a file descriptor. Each read counts as progress."""

@@ -249,7 +249,7 @@ def test_a_second_writer_is_refused_but_a_reader_is_not(evidence, path):
     with Scanner("mtcnn", case=path) as scanner:
         records = scanner.scan(evidence)
         next(records)
-        with pytest.raises(ConfigError, match="another scan is writing"):
+        with pytest.raises(ConfigError, match="another scan or command is writing"):
             scan(evidence, case=path)
         with Case(path) as case:
             assert case.manifest()["runs"][0]["finished"] is None
