@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -23,17 +23,23 @@ def read_text(
     source: str | Path | BinaryIO, errors: str = "strict", newline: str | None = None
 ) -> str:
     """UTF-8, or whatever a byte-order mark names. `errors` and `newline` are as for `open`."""
-    import webencodings
-
     name = source if isinstance(source, str | Path) else "the input"
     try:
         content = Path(source).read_bytes() if isinstance(source, str | Path) else source.read()
-        text, _ = webencodings.decode(content, "utf-8", errors)
+        text = "".join(decode_pieces([content], errors))
     except OSError as error:
         raise ConfigError(f"cannot read {name}: {error.strerror}") from error
     except UnicodeError as error:
         raise ConfigError(f"{name} is not UTF-8 text; save it as UTF-8 ({error})") from error
     return io.StringIO(text, newline=newline).read()
+
+
+def decode_pieces(pieces: Iterable[bytes], errors: str) -> Iterator[str]:
+    """The one way from bytes to text, also for a file that is too large to hold."""
+    import webencodings
+
+    text: Iterator[str] = webencodings.iter_decode(pieces, "utf-8", errors)[0]
+    return text
 
 
 def read_rows(path: str | Path) -> Iterator[list[str]]:

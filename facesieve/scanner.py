@@ -32,6 +32,9 @@ if TYPE_CHECKING:
     from facesieve.engine.search.finder import Finder
 
 
+Paths = Iterable[str | os.PathLike[str]] | str | os.PathLike[str]  # one or several
+
+
 class Scanner:
     """Finds faces in arrays, bytes, files, folders and containers. Safe from many threads.
 
@@ -51,14 +54,14 @@ class Scanner:
         backend: str | None = None,
         precision: str | None = None,
         options: Mapping[str, str | float] | None = None,
-        match: Iterable[str | os.PathLike[str]] | str | os.PathLike[str] = (),
+        match: Paths = (),
         embedder: str | None = None,
         store_embeddings: bool = False,
         target: str | None = None,
         workers: int | None = None,
         fps: float = DEFAULT_FPS,
         case: str | os.PathLike[str] | None = None,
-        skip_hashes: str | os.PathLike[str] | None = None,
+        skip_hashes: Paths | None = None,
         timeout: float = Limits.stall_s,
         max_memory: float = Limits.memory_bytes / 2**30,
         ray: str | None = None,
@@ -77,9 +80,7 @@ class Scanner:
             backend=backend,
             precision=precision,
             options=dict(options or {}),
-            match=tuple(
-                map(os.fsdecode, [match] if isinstance(match, str | os.PathLike) else match)
-            ),
+            match=_paths(match),
             embedder=embedder,
             store_embeddings=store_embeddings,
         )
@@ -93,7 +94,7 @@ class Scanner:
             fps=fps,
             limits=Limits(float(timeout), int(max_memory * 2**30)),
             case=None if case is None else Path(case).absolute(),
-            skip_hashes=None if skip_hashes is None else Path(skip_hashes),
+            skip_hashes=() if skip_hashes is None else _paths(skip_hashes),
             cluster=None if ray is None else Cluster(ray, workers and int(workers)),
         )
         self._lock = threading.Condition()
@@ -233,6 +234,10 @@ class Scanner:
             with self._lock:
                 self._finding -= 1
                 self._lock.notify_all()
+
+
+def _paths(given: Paths) -> tuple[str, ...]:
+    return tuple(map(os.fsdecode, [given] if isinstance(given, str | os.PathLike) else given))
 
 
 def _is_one_file(records: list[Record]) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Collection, Generator, Iterable
+from collections.abc import Callable, Collection, Generator, Iterable, Sequence
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from itertools import chain, islice
@@ -18,7 +18,7 @@ from facesieve.engine.case.manifest import check_agrees, manifest_of
 from facesieve.engine.case.writer import CaseWriter, is_case, stored_manifest
 from facesieve.engine.coordinator import inputs
 from facesieve.engine.coordinator.duplicates import Duplicates
-from facesieve.engine.coordinator.hash_list import KnownFiles
+from facesieve.engine.coordinator.known import KnownFiles
 from facesieve.engine.coordinator.pool import Limits, Pool
 from facesieve.engine.coordinator.scan import Source, stream
 from facesieve.engine.coordinator.traversal import Traversal
@@ -56,7 +56,7 @@ class Session:
         fps: float,
         limits: Limits,
         case: Path | None = None,
-        skip_hashes: Path | None = None,
+        skip_hashes: Sequence[str] = (),
         cluster: Cluster | None = None,
     ) -> None:
         self.workers, self.case = workers, case
@@ -81,6 +81,8 @@ class Session:
         self._nodes: list[dict[str, object]] = []
         self._pool: Pool | None = None
         self._resources = ExitStack()
+        if self.known:
+            self._resources.callback(self.known.close)
         self._lock = threading.RLock()
         self._process_id: int | None = os.getpid()
         if cluster:

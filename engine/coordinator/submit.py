@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from functools import partial
 
 from facesieve.engine.coordinator.duplicates import Duplicates
-from facesieve.engine.coordinator.hash_list import KnownFiles
+from facesieve.engine.coordinator.known import KnownFiles
 from facesieve.engine.coordinator.pool import Pool
 from facesieve.engine.coordinator.traversal import Traversal
 from facesieve.engine.record import Record

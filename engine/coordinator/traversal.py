@@ -22,7 +22,7 @@ from collections import deque
 from collections.abc import Callable
 
 from facesieve.engine.coordinator.duplicates import Duplicates
-from facesieve.engine.coordinator.hash_list import KnownFiles
+from facesieve.engine.coordinator.known import KnownFiles
 from facesieve.engine.coordinator.node import BYTES_A_PLACE, Node, Position
 from facesieve.engine.coordinator.pool import Job, Pool
 from facesieve.engine.task import CaseRow, Entry, Task

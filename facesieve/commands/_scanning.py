@@ -15,7 +15,10 @@ _RUN_OPTIONS = ("target", "workers", "fps", "skip_hashes", "timeout", "max_memor
 def add_scanner_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     """Gives the group of options about the machine."""
     parser.add_argument(
-        "--skip-hashes", metavar="FILE", help="known files' MD5, SHA-1 or SHA-256, plain or CSV"
+        "--skip-hashes",
+        action="append",
+        metavar="FILE",
+        help="known files, as text, CSV, NSRL RDSv3, Project VIC or EnCase; may be repeated",
     )
     parser.add_argument(
         "--fps", type=float, help="frames to scan in each second of video (default: 1)"

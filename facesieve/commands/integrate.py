@@ -33,9 +33,9 @@ def run(args: argparse.Namespace) -> int:
         settled = scanner.manifest["settings"]
     # The host runs in another folder, and must not fall back to another detector.
     keywords |= {name: settled[name] for name in ("detector", "embedder", "match")}
-    for name in ("skip_hashes", "target"):
-        if os.path.isfile(keywords.get(name, "")):
-            keywords[name] = os.path.abspath(keywords[name])
+    keywords["skip_hashes"] = [os.path.abspath(path) for path in keywords.get("skip_hashes", ())]
+    if os.path.isfile(keywords.get("target", "")):
+        keywords["target"] = os.path.abspath(keywords["target"])
     options = command_words(keywords)
     if args.host == "iped":
         written = install_iped(args.folder, options, args.take_over)

@@ -86,7 +86,9 @@ def _checked_case(args: argparse.Namespace, paths: list[str]) -> Path:
     files = [real_path(path) for path in named if not outputs.is_stream(path)]
     if len(set(map(os.path.normcase, files))) < len(files):
         raise ConfigError("--case, --jsonl and --csv must each name a different file")
-    lists = [path for path in (args.files_from, args.skip_hashes) if path not in (None, "-")]
+    lists = [
+        path for path in (args.files_from, *(args.skip_hashes or ())) if path not in (None, "-")
+    ]
     paths = [*paths, *args.match, *lists]
     guard = outputs.Guard([case], "name another place with --case")
     for path in paths:
