@@ -51,6 +51,7 @@ class Record(msgspec.Struct, gc=False):
     path_base64: str | None = None  # the bytes of the path, where they are not UTF-8
     id: Any = None  # the caller's own
     schema: int = SCHEMA
+    looks_encrypted: bool = False  # large, in no known format, and with even bytes
     superseded: bool = False  # in a case: the file, or a container around it, has changed since
 
     @property

@@ -12,6 +12,7 @@ __version__ = "0.3.0"
 __all__ = [
     "Case",
     "ConfigError",
+    "Coverage",
     "EvidenceError",
     "Face",
     "FacesieveError",
@@ -20,6 +21,7 @@ __all__ = [
     "Scanner",
     "Verification",
     "Verifier",
+    "coverage_of",
     "verify",
 ]
 
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from facesieve.engine.errors import EvidenceError
     from facesieve.engine.recognition.verifier import Verification, Verifier, verify
     from facesieve.engine.record import Face, Record
+    from facesieve.engine.reports.coverage import Coverage, coverage_of
     from facesieve.export.errors import ConfigError, FacesieveError, RunError
     from facesieve.scanner import Scanner
 
@@ -35,6 +38,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Case": "engine.case",
     "ConfigError": "export.errors",
+    "Coverage": "engine.reports.coverage",
     "EvidenceError": "engine.errors",
     "Face": "engine.record",
     "FacesieveError": "export.errors",
@@ -43,6 +47,7 @@ _HOMES = {
     "Scanner": "scanner",
     "Verification": "engine.recognition.verifier",
     "Verifier": "engine.recognition.verifier",
+    "coverage_of": "engine.reports.coverage",
     "verify": "engine.recognition.verifier",
 }
 

@@ -12,6 +12,7 @@ from facesieve.export.errors import ConfigError, FacesieveError
 
 COMMANDS = {
     "scan": "find the faces in files, folders, archives and disk images",
+    "coverage": "say what a case's scans examined, and what they did not",
     "results": "export a case as JSON Lines, CSV or CASE/UCO",
     "report": "write a case's offline HTML report",
     "estimate": "predict a scan's time and F1",

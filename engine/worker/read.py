@@ -16,6 +16,7 @@ from facesieve.engine.damage import Surviving, problem
 from facesieve.engine.errors import Changed, EvidenceError, Refused
 from facesieve.engine.files import reads, segments
 from facesieve.engine.files.hashes import Hashes
+from facesieve.engine.files.randomness import looks_encrypted
 from facesieve.engine.files.stamps import stamp_of
 from facesieve.engine.files.streams import take
 from facesieve.engine.media.limits import MAX_STILL_BYTES, read_whole
@@ -156,8 +157,11 @@ class Reading:
             record.md5, record.sha1, record.sha256 = hashes.digests()
 
     def _sniff(self, head: bytes, tail: bytes) -> None:
+        size = SMALL_BYTES if self.record.size is None else self.record.size  # unknown if large
         if kind := identify(head, tail):
             self.record.format, self._kind = kind.format, kind if kind.module else None
+        else:
+            self.record.looks_encrypted = looks_encrypted(head, size)
 
     def _conclude(self) -> None:
         task, record = self.task, self.record

@@ -82,6 +82,7 @@ def summary(path: Path, seconds: float) -> str:
         )
     settings, runs = manifest["settings"], len(manifest["runs"])
     width = len(f"{totals.files:,}")
+    command = "coverage" if unscanned or totals.statuses["partial"] else "report"
     lines = [
         f"{_plural(totals.faces, 'face')} in {totals.files_with_faces:,} "
         f"of {_plural(totals.files, 'file')}",
@@ -99,7 +100,7 @@ def summary(path: Path, seconds: float) -> str:
     lines += [
         f"{'Resumed and finished' if runs > 1 else 'Finished'} in {seconds:,.1f} s with "
         f"{settings['detector']} ({settings['backend']}, {settings['precision']})",
-        f"Next: {printable(shell_command(['facesieve', 'report', as_argument(str(path))]))}",
+        f"Next: {printable(shell_command(['facesieve', command, as_argument(str(path))]))}",
         f"Case: {path}",
     ]
     return "\n".join(lines)

@@ -87,7 +87,7 @@ def test_the_summary_names_the_commonest_causes_and_the_next_command(tmp_path, c
     lines = capsys.readouterr().err.splitlines()
     causes = lines[lines.index("The commonest reasons why a file was not scanned:") + 1 :]
     assert ("2 a volume encrypted with LUKS" in causes[0], causes[1][:3]) == (True, "  1")
-    assert lines[-2].replace('"', "'") == "Next: facesieve report 'my case'"
+    assert lines[-2].replace('"', "'") == "Next: facesieve coverage 'my case'"
 
 
 def test_a_listed_file_that_is_missing_gets_a_record(tmp_path):

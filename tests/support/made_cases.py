@@ -25,12 +25,21 @@ RECORDS = [
 ]
 
 
+def position(locator, numbers={}):  # noqa: B006
+    """Members are numbered as they are first met."""
+    if "#" not in locator:
+        return ()
+    return (*position(locator.rpartition("#")[0]), numbers.setdefault(locator, len(numbers) + 1))
+
+
 def write_case(path, records=RECORDS, evidence=(), finished=True, match=("reference.jpg",)):
     details = {"evidence": [str(root) for root in evidence]}
     with CaseWriter(
         path, {"settings": {"detector": "yunet", "match": list(match)}, "fps": 1.0}, details
     ) as writer:
-        writer.write([CaseRow(record, None, False) for record in records])
+        writer.write(
+            [CaseRow(record, None, False, position(record.locator), None) for record in records]
+        )
         if finished:
             writer.finish()
     return str(path)
