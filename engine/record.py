@@ -26,6 +26,8 @@ class Face(msgspec.Struct, gc=False):
     match: float | None = None  # the best cosine with a reference photo, when there are any
     track: int = 0  # the video track, from 0
     embedding: list[float] | msgspec.UnsetType = msgspec.UNSET  # stored only on request
+    reference: str | msgspec.UnsetType = msgspec.UNSET  # the name of the photo that gave `match`
+    doubt: str | msgspec.UnsetType = msgspec.UNSET  # why the threshold does not hold for `match`
 
 
 class Record(msgspec.Struct, gc=False):

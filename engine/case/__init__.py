@@ -12,6 +12,7 @@ from urllib.parse import quote
 import msgspec
 
 from facesieve.engine import locator
+from facesieve.engine.case import leads
 from facesieve.engine.case.upgrades import view_format_1
 from facesieve.engine.files.paths import system_path
 from facesieve.engine.medium import VIDEO_FORMATS
@@ -48,9 +49,11 @@ CREATE INDEX records_by_place ON records (place)
 
 UNKNOWN_TRACK = -1  # of a face in a video that release 0.2.1 or earlier scanned
 
+# A file's best match, of the scan's own and the kept searches'.
 _BEST_MATCH = (
-    "CASE WHEN faces THEN "
-    "(SELECT max(json_extract(value, '$.match')) FROM json_each(record, '$.faces')) END"
+    f"CASE WHEN faces THEN (SELECT max(match) FROM (SELECT {leads.BEST_HIT} AS match UNION ALL "
+    "SELECT json_extract(value, '$.match') FROM json_each(record, '$.faces') "
+    "WHERE shows_scan_matches())) END"
 )
 # Numbers sort from the largest, with the files that lack one last.
 ORDERS = {
@@ -118,11 +121,14 @@ class Totals(msgspec.Struct):
 class Case:
     """A case, open for reading. It shows one moment, even while a scan adds to it.
 
-    Records come in one of `ORDERS`, by default that of the scan.
+    Records come in one of `ORDERS`, by default that of the scan. A face's `match` is its best
+    in the scan or in any kept search. With a `person`, only the searches for that person count.
     """
 
-    def __init__(self, path: str | os.PathLike[str], order: str = "scan") -> None:
-        self.path, self.order = Path(path), order
+    def __init__(
+        self, path: str | os.PathLike[str], order: str = "scan", person: str | None = None
+    ) -> None:
+        self.path, self.order, self.person = Path(path), order, person
         if not os.path.isfile(system_path(os.fspath(path))):
             raise ConfigError(f"there is no case file at {path}")
         self._db = connect(self.path, "ro")
@@ -132,6 +138,14 @@ class Case:
                 raise ConfigError(f"{path} is empty, not a facesieve case")
             if format == 1:
                 view_format_1(self._db)
+            self._has_hits = leads.show_hits(self._db, person)
+            self._db.create_function(
+                "shows_scan_matches", 0, lambda: person is None, deterministic=True
+            )
+            if person is not None and not self._has_hits:
+                known = ", ".join(sorted({search.person for search in self.searches()}))
+                others = f", only for {known}" if known else ""
+                raise ConfigError(f"{path} keeps no search for {person!r}{others}")
         except BaseException:
             self._db.close()
             raise
@@ -174,10 +188,14 @@ class Case:
 
     def lines(self, where: Filter = EVERYTHING) -> Iterator[bytes]:
         """Each record's JSON, with no line end."""
-        if self.order != "scan":
-            return self._sorted_lines(where)
-        rows = self._select("CAST(record AS BLOB)", where, f"ORDER BY {ORDERS['scan']}")
-        return (row[0] for row in rows)
+        if self.order == "scan":
+            rows = self._select("id, CAST(record AS BLOB)", where, f"ORDER BY {ORDERS['scan']}")
+        else:
+            rows = self._sorted_lines(where)
+        alone = self.person is not None
+        with case_errors(self.path):
+            for id, line in rows:
+                yield leads.with_hits(self._db, id, line, alone) if self._has_hits else line
 
     def records(self, where: Filter = EVERYTHING) -> Iterator[Record]:
         decode = msgspec.json.Decoder(Record).decode
@@ -187,6 +205,31 @@ class Case:
                 for face in record.faces:
                     face.track = UNKNOWN_TRACK
             yield record
+
+    def last_record(self) -> int:
+        """The row of the record that was added last. It grows with each scan that adds any."""
+        with case_errors(self.path):
+            return int(self._db.execute("SELECT max(id) FROM records").fetchone()[0] or 0)
+
+    def searches(self) -> list[leads.Search]:
+        """What `find` has looked for, the earliest first."""
+        with case_errors(self.path):
+            return leads.read_searches(self._db)
+
+    def hits(self, search: leads.Search) -> Iterator[leads.Hit]:
+        """The best first, with those that have a `doubt` after all the others."""
+        with case_errors(self.path):
+            yield from leads.read_hits(self._db, search)
+
+    def grouping(self) -> leads.Comparison | None:
+        """How `people` last grouped the faces, if it has."""
+        with case_errors(self.path):
+            return leads.read_grouping(self._db)
+
+    def groups(self) -> Iterator[leads.Group]:
+        """The group in the most files comes first."""
+        with case_errors(self.path):
+            yield from leads.read_groups(self._db)
 
     def causes(self, where: Filter, most: int) -> list[tuple[str, int]]:
         """The commonest errors, and how many records have each."""
@@ -199,12 +242,12 @@ class Case:
             if self._db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchall():
                 yield from self._db.execute(query, values)
 
-    def _sorted_lines(self, where: Filter) -> Iterator[bytes]:
+    def _sorted_lines(self, where: Filter) -> Iterator[tuple[int, bytes]]:
         """Only row numbers are sorted, so that no record passes through a temporary file."""
-        query = "SELECT CAST(record AS BLOB) FROM records WHERE id = ?"
+        query = "SELECT id, CAST(record AS BLOB) FROM records WHERE id = ?"
         with case_errors(self.path):
             for number in self._select("id", where, f"ORDER BY {ORDERS[self.order]}"):
-                yield self._db.execute(query, number).fetchone()[0]
+                yield self._db.execute(query, number).fetchone()
 
     def _select(self, columns: str, where: Filter, order: str = "") -> Iterator[Any]:
         condition, values = where.sql()

@@ -32,12 +32,6 @@ def landmark_points(face: Face) -> Points:
     return np.array([complex(x, y) for x, y in face.landmarks])
 
 
-def face_size(face: Face) -> float:
-    """The side of a square with the box's area."""
-    x1, y1, x2, y2 = face.box
-    return math.sqrt((x2 - x1) * (y2 - y1))
-
-
 def aligned(frame: Frame, face: Face, size: tuple[int, int]) -> Pixels:
     """The least-squares fit of the landmarks to the template, which also undoes any rotation."""
     width, height = size

@@ -12,8 +12,8 @@ from facesieve.engine.errors import EvidenceError
 from facesieve.engine.frame import Frame
 from facesieve.engine.medium import read_picture
 from facesieve.engine.recipe import Matching, Recipe, log
-from facesieve.engine.recognition.align import face_size
 from facesieve.engine.recognition.embedder import Embedder, prepare_embedder, require_landmarks
+from facesieve.engine.recognition.quality import face_size
 from facesieve.engine.record import Face
 from facesieve.engine.search.finder import Finder
 from facesieve.engine.settings import DEFAULT_MAX_SIDE

@@ -1,21 +1,15 @@
 """Head pose. Yaw is in degrees, and positive when the nose points to the upright face's left."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from facesieve.engine.frame import Pixels
-from facesieve.engine.recognition.align import landmark_points
 from facesieve.engine.recognition.embedder import CropNetwork, Vectors
-from facesieve.engine.record import Face
 from facesieve.export.errors import ConfigError
 
 DEFAULT_POSE_MODELS = ("6drepnet", "fsanet")
 LANDMARKS = "landmarks"  # names the estimate that needs no weights
-
-# The distance between the eyes over the nose's height above them. Fitted to FSA-Net's yaw.
-EYES_OVER_NOSE = 2.0
 
 
 class PoseModel(CropNetwork):
@@ -46,12 +40,3 @@ def euler_angles(rotations: Vectors) -> Vectors:
     roll = np.where(locked, 0, np.arctan2(x[:, 1], x[:, 0]))
     angles: Vectors = np.degrees(np.stack([np.arctan2(-x[:, 2], level), pitch, roll], axis=1))
     return angles
-
-
-def landmark_yaw(face: Face) -> float:
-    """As a head turns, its eyes draw together and its nose leaves the line from eyes to mouth."""
-    points = landmark_points(face)
-    eyes, mouth = points[:2].mean(), points[3:].mean()
-    aside = ((points[2] - eyes) * (mouth - eyes).conjugate()).imag
-    apart = abs(points[1] - points[0]) * abs(mouth - eyes)
-    return math.degrees(math.atan2(EYES_OVER_NOSE * aside, apart))

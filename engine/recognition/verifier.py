@@ -18,6 +18,7 @@ from facesieve.engine.recognition.embedder import (
     require_landmarks,
 )
 from facesieve.engine.recognition.matching import read_photo
+from facesieve.engine.recognition.quality import face_size, landmark_yaw
 from facesieve.engine.record import Face
 from facesieve.engine.search.finder import Finder
 from facesieve.engine.settings import Settings
@@ -140,12 +141,12 @@ class Verifier:
         if subject.chosen is None:
             return SeenFace(subject)
         face = faces[subject.chosen]
-        subject.size, subject.yaw = round(align.face_size(face), 1), self._yaw(frame, face)
+        subject.size, subject.yaw = round(face_size(face), 1), self._yaw(frame, face)
         return SeenFace(subject, align.aligned(frame, face, self.embedder.size))
 
     def _yaw(self, frame: Frame, face: Face) -> float:
         if self._pose is None:
-            return round(pose.landmark_yaw(face), 1)
+            return round(landmark_yaw(face), 1)
         return round(float(self._pose.angles([align.head(frame, face, self._pose.size)])[0, 0]), 1)
 
     def _doubts(self, label: str, subject: Subject, choice: Choice) -> list[str]:
@@ -197,7 +198,7 @@ def _choose(faces: list[Face], frame: Frame, choice: Choice) -> int | None:
     if choice is None:
         return 0 if len(faces) == 1 else None
     if choice == "largest":
-        return max(numbers, key=lambda number: align.face_size(faces[number]), default=None)
+        return max(numbers, key=lambda number: face_size(faces[number]), default=None)
     if choice == "central":
         return min(numbers, key=off_centre, default=None)
     if not isinstance(choice, int):

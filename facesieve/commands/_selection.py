@@ -1,10 +1,13 @@
 """The options that choose and order a case's records, shared by `results` and `report`."""
 
 import argparse
+import logging
 
 from facesieve.engine.case import ORDERS, Case, Filter
 from facesieve.engine.record import STATUSES
 from facesieve.export.errors import ConfigError
+
+log = logging.getLogger("facesieve")
 
 
 def add_selection_options(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +32,11 @@ def add_selection_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--min-faces", type=int, default=0, metavar="N", help="at least N faces")
     group.add_argument("--min-score", type=_share, metavar="T", help="a face that scores T or more")
     group.add_argument("--min-match", type=_share, metavar="T", help="a face that matches by T")
+    group.add_argument(
+        "--person",
+        metavar="NAME",
+        help="a match in `facesieve find`'s search for NAME, at its threshold or at --min-match",
+    )
     group.add_argument("--path", metavar="PATTERN", help="the whole path, such as '*/DCIM/*'")
     group.add_argument(
         "--deleted",
@@ -45,22 +53,38 @@ def add_selection_options(parser: argparse.ArgumentParser) -> None:
 
 
 def selection(args: argparse.Namespace, case: Case) -> Filter:
-    by_match = args.min_match is not None or args.sort == "match"
-    if by_match and not case.manifest()["settings"].get("match"):
-        option = "--sort match" if args.min_match is None else "--min-match"
-        raise ConfigError(
-            f"{option} needs match scores, and this case was never compared with a reference "
-            "photo; scan the evidence into a new case with --match PHOTO"
-        )
     return Filter(
         statuses=tuple(args.status),
         formats=tuple(args.type),
         min_faces=max(args.min_faces, int(args.with_faces)),
         min_score=args.min_score,
-        min_match=args.min_match,
+        min_match=_least_match(args, case),
         path_glob=args.path,
         deleted=args.deleted,
     )
+
+
+def _least_match(args: argparse.Namespace, case: Case) -> float | None:
+    searches = [search for search in case.searches() if args.person in (None, search.person)]
+    least: float | None = args.min_match
+    if least is None and args.person is not None:
+        least = min(-1 if search.threshold is None else search.threshold for search in searches)
+    if least is None and args.sort != "match":
+        return None
+    if not (searches or case.manifest()["settings"].get("match")):
+        raise ConfigError(
+            f"{'--sort match' if least is None else '--min-match'} needs match scores, and this "
+            "case was never compared with a reference photo; run `facesieve find CASE PHOTO` first"
+        )
+    for search in searches:
+        if least is not None and search.floor is not None and least < search.floor:
+            raise ConfigError(
+                f"the search for {search.person} kept only the matches of {search.floor} or more, "
+                "so --min-match cannot be lower"
+            )
+        if search.last_record < case.last_record():
+            log.warning("files were scanned after the search for %s; run it again", search.person)
+    return least
 
 
 def _words(text: str) -> list[str]:

@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.max_thumbnails < 1:
         raise ConfigError(f"--max-thumbnails must be 1 or more, not {args.max_thumbnails}")
-    with Case(args.case, args.sort) as case:
+    with Case(args.case, args.sort, args.person) as case:
         where = selection(args, case)
         path = args.output or str(case.path.with_suffix(".html"))
         outputs.check_output(path, case.evidence(), is_report)

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     format = args.format or _BY_EXTENSION.get(os.path.splitext(args.output)[1].lower(), "jsonl")
-    with Case(args.case, args.sort) as case:
+    with Case(args.case, args.sort, args.person) as case:
         where = selection(args, case)
         outputs.check_output(args.output, case.evidence(), _IS_OURS[format])
         manifest = case.manifest()

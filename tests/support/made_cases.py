@@ -1,7 +1,10 @@
 """Writes a case from given records, with no scan."""
 
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime
 
+from facesieve.engine.case import leads
 from facesieve.engine.case.writer import CaseWriter
 from facesieve.engine.record import Face, Record
 from facesieve.engine.task import CaseRow
@@ -30,6 +33,33 @@ def position(locator, numbers={}):  # noqa: B006
     if "#" not in locator:
         return ()
     return (*position(locator.rpartition("#")[0]), numbers.setdefault(locator, len(numbers) + 1))
+
+
+def comparison(**fields):
+    """The fields of a kept search or grouping."""
+    models = {"embedder": "toy", "embedder_sha256": "e" * 64, "precision": "fp32"}
+    return (
+        {"created": "2024-01-02T03:04:05", "threshold": 0.5, "last_record": 99, "faces": 3}
+        | models
+        | fields
+    )
+
+
+def add_search(path, person, *hits, **fields):
+    """Each hit is a record's row from 1, a face and a match, and perhaps a doubt."""
+    name = f"{person}.jpg"
+    references = [leads.Reference(name, "d" * 64, (1, 2, 3, 4))]
+    search = leads.Search(person=person, references=references, **comparison(**fields))
+    rows = [(*hit[:2], None, None, hit[2], name, (*hit, None)[3]) for hit in hits]
+    with closing(sqlite3.connect(path)) as db, db:
+        leads.keep_search(db, search, rows)
+
+
+def add_groups(path, *groups):
+    """Each group is a list of a record's row from 1 and a face."""
+    rows = [[(*member, None, None) for member in group] for group in groups]
+    with closing(sqlite3.connect(path)) as db, db:
+        leads.keep_groups(db, leads.Comparison(**comparison()), rows)
 
 
 def write_case(path, records=RECORDS, evidence=(), finished=True, match=("reference.jpg",)):

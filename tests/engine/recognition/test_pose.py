@@ -4,7 +4,8 @@ from scipy.spatial.transform import Rotation
 
 from facesieve.engine.medium import read_picture
 from facesieve.engine.recognition.align import TEMPLATE
-from facesieve.engine.recognition.pose import euler_angles, landmark_yaw
+from facesieve.engine.recognition.pose import euler_angles
+from facesieve.engine.recognition.quality import landmark_yaw
 from facesieve.engine.recognition.verifier import Verifier
 from facesieve.engine.record import Face
 
