@@ -16,17 +16,23 @@ __all__ = [
     "EvidenceError",
     "Face",
     "FacesieveError",
+    "Filter",
+    "Mark",
+    "MarksTaken",
     "Record",
     "RunError",
     "Scanner",
     "Verification",
     "Verifier",
     "coverage_of",
+    "import_marks",
     "verify",
 ]
 
 if TYPE_CHECKING:
-    from facesieve.engine.case import Case
+    from facesieve.engine.case import Case, Filter
+    from facesieve.engine.case.marks import Mark
+    from facesieve.engine.case.marks_file import MarksTaken, import_marks
     from facesieve.engine.errors import EvidenceError
     from facesieve.engine.recognition.verifier import Verification, Verifier, verify
     from facesieve.engine.record import Face, Record
@@ -42,12 +48,16 @@ _HOMES = {
     "EvidenceError": "engine.errors",
     "Face": "engine.record",
     "FacesieveError": "export.errors",
+    "Filter": "engine.case",
+    "Mark": "engine.case.marks",
+    "MarksTaken": "engine.case.marks_file",
     "Record": "engine.record",
     "RunError": "export.errors",
     "Scanner": "scanner",
     "Verification": "engine.recognition.verifier",
     "Verifier": "engine.recognition.verifier",
     "coverage_of": "engine.reports.coverage",
+    "import_marks": "engine.case.marks_file",
     "verify": "engine.recognition.verifier",
 }
 

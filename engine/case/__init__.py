@@ -2,9 +2,8 @@
 
 import os
 import sqlite3
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -13,6 +12,9 @@ import msgspec
 
 from facesieve.engine import locator
 from facesieve.engine.case import leads
+from facesieve.engine.case.filter import BEST_MATCH, EVERYTHING, add_functions
+from facesieve.engine.case.filter import Filter as Filter
+from facesieve.engine.case.marks import Mark, Marks, case_id
 from facesieve.engine.case.upgrades import view_format_1
 from facesieve.engine.files.paths import system_path
 from facesieve.engine.medium import VIDEO_FORMATS
@@ -49,63 +51,19 @@ CREATE INDEX records_by_place ON records (place)
 
 UNKNOWN_TRACK = -1  # of a face in a video that release 0.2.1 or earlier scanned
 
-# A file's best match, of the scan's own and the kept searches'.
-_BEST_MATCH = (
-    f"CASE WHEN faces THEN (SELECT max(match) FROM (SELECT {leads.BEST_HIT} AS match UNION ALL "
-    "SELECT json_extract(value, '$.match') FROM json_each(record, '$.faces') "
-    "WHERE shows_scan_matches())) END"
-)
 # Numbers sort from the largest, with the files that lack one last.
 ORDERS = {
     "scan": "place, id",
     "path": "path, place",
     "faces": "faces DESC, place",
     "score": "best_score DESC, place",
-    "match": f"{_BEST_MATCH} DESC, place",
+    "match": f"{BEST_MATCH} DESC, place",
     "size": "json_extract(record, '$.size') DESC, place",
 }
 
 
 def known_track(face: Face) -> int | None:
     return None if face.track == UNKNOWN_TRACK else face.track
-
-
-@dataclass(frozen=True, kw_only=True)
-class Filter:
-    """Which records to read. The conditions that are set must all hold."""
-
-    statuses: Collection[str] = ()
-    formats: Collection[str] = ()
-    min_faces: int = 0
-    min_score: float | None = None  # of the file's best face
-    min_match: float | None = None  # likewise
-    path_glob: str | None = None  # `*`, `?` and `[...]`, over the whole path, in any ASCII case
-    deleted: bool | None = None
-    superseded: bool | None = None
-
-    def sql(self) -> tuple[str, list[object]]:
-        conditions: dict[str, Collection[object]] = {"1": ()}
-        if self.statuses:
-            conditions[f"status IN ({_marks(self.statuses)})"] = self.statuses
-        if self.min_faces:
-            conditions["faces >= ?"] = [self.min_faces]
-        if self.min_score is not None:
-            conditions["best_score >= ?"] = [self.min_score]
-        if self.min_match is not None:
-            conditions[f"{_BEST_MATCH} >= ?"] = [self.min_match]
-        if self.path_glob is not None:
-            conditions["lower(path) GLOB lower(?)"] = [self.path_glob]
-        if self.formats:
-            formats = f"json_extract(record, '$.format') IN ({_marks(self.formats)})"
-            conditions[formats] = self.formats
-        if self.deleted is not None:
-            conditions["json_extract(record, '$.deleted') = ?"] = [self.deleted]
-        if self.superseded is not None:
-            conditions["superseded = ?"] = [self.superseded]
-        return " AND ".join(conditions), [v for values in conditions.values() for v in values]
-
-
-EVERYTHING = Filter()
 
 
 class Totals(msgspec.Struct):
@@ -138,6 +96,8 @@ class Case:
                 raise ConfigError(f"{path} is empty, not a facesieve case")
             if format == 1:
                 view_format_1(self._db)
+            self._marks: Marks | None = None
+            add_functions(self._db, self.marks)
             self._has_hits = leads.show_hits(self._db, person)
             self._db.create_function(
                 "shows_scan_matches", 0, lambda: person is None, deterministic=True
@@ -188,23 +148,28 @@ class Case:
 
     def lines(self, where: Filter = EVERYTHING) -> Iterator[bytes]:
         """Each record's JSON, with no line end."""
-        if self.order == "scan":
-            rows = self._select("id, CAST(record AS BLOB)", where, f"ORDER BY {ORDERS['scan']}")
-        else:
-            rows = self._sorted_lines(where)
-        alone = self.person is not None
-        with case_errors(self.path):
-            for id, line in rows:
-                yield leads.with_hits(self._db, id, line, alone) if self._has_hits else line
+        return (line for _, line in self._numbered_lines(where))
 
     def records(self, where: Filter = EVERYTHING) -> Iterator[Record]:
+        return (record for _, record in self.numbered(where))
+
+    def numbered(self, where: Filter = EVERYTHING) -> Iterator[tuple[int, Record]]:
+        """Each record after its row, by which hits and groups name it."""
         decode = msgspec.json.Decoder(Record).decode
-        for line in self.lines(where):
+        for id, line in self._numbered_lines(where):
             record = decode(line)
             if record.format in VIDEO_FORMATS and b'"track":' not in line:
                 for face in record.faces:
                     face.track = UNKNOWN_TRACK
-            yield record
+            yield id, record
+
+    def marks(self) -> Marks:
+        """The examiner's marks that the case has taken in."""
+        if self._marks is None:
+            rows = self.rows("marks", "SELECT mark FROM marks")
+            marks = (msgspec.json.decode(text, type=Mark) for (text,) in rows)
+            self._marks = Marks(case_id(self.manifest()), marks)
+        return self._marks
 
     def last_record(self) -> int:
         """The row of the record that was added last. It grows with each scan that adds any."""
@@ -242,6 +207,16 @@ class Case:
             if self._db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchall():
                 yield from self._db.execute(query, values)
 
+    def _numbered_lines(self, where: Filter) -> Iterator[tuple[int, bytes]]:
+        if self.order == "scan":
+            rows = self._select("id, CAST(record AS BLOB)", where, f"ORDER BY {ORDERS['scan']}")
+        else:
+            rows = self._sorted_lines(where)
+        alone = self.person is not None
+        with case_errors(self.path):
+            for id, line in rows:
+                yield id, leads.with_hits(self._db, id, line, alone) if self._has_hits else line
+
     def _sorted_lines(self, where: Filter) -> Iterator[tuple[int, bytes]]:
         """Only row numbers are sorted, so that no record passes through a temporary file."""
         query = "SELECT id, CAST(record AS BLOB) FROM records WHERE id = ?"
@@ -251,6 +226,8 @@ class Case:
 
     def _select(self, columns: str, where: Filter, order: str = "") -> Iterator[Any]:
         condition, values = where.sql()
+        if where.marked:
+            self.marks()  # read now, and not in the middle of the query
         with case_errors(self.path):
             query = f"SELECT {columns} FROM records WHERE {condition} {order}"
             cursor = self._db.execute(query, values)
@@ -298,7 +275,3 @@ def case_errors(path: Path) -> Iterator[None]:
         if code == sqlite3.SQLITE_READONLY_ROLLBACK:
             raise RunError(f"a scan was killed while writing {path}; resume it first") from error
         raise RunError(f"case file {path}: {error}") from error
-
-
-def _marks(values: Collection[object]) -> str:
-    return ", ".join("?" * len(values))

@@ -1,11 +1,14 @@
-"""The options that choose and order a case's records, shared by `results` and `report`."""
+"""The options that choose and order a case's records, for `results`, `report` and `extract`."""
 
 import argparse
 import logging
+from collections.abc import Callable, Sequence
 
 from facesieve.engine.case import ORDERS, Case, Filter
+from facesieve.engine.case.marks import STATES
 from facesieve.engine.record import STATUSES
 from facesieve.export.errors import ConfigError
+from facesieve.export.terminal import printable
 
 log = logging.getLogger("facesieve")
 
@@ -16,7 +19,7 @@ def add_selection_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--status",
         action="extend",
-        type=_statuses,
+        type=_among(STATUSES),
         default=[],
         help=f"one or more, with commas between, of: {', '.join(STATUSES)}",
     )
@@ -31,6 +34,9 @@ def add_selection_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--with-faces", action="store_true", help="the same as --min-faces 1")
     group.add_argument("--min-faces", type=int, default=0, metavar="N", help="at least N faces")
     group.add_argument("--min-score", type=_share, metavar="T", help="a face that scores T or more")
+    group.add_argument(
+        "--min-face-size", type=_pixels, metavar="PIXELS", help="a face at least this large"
+    )
     group.add_argument("--min-match", type=_share, metavar="T", help="a face that matches by T")
     group.add_argument(
         "--person",
@@ -38,6 +44,26 @@ def add_selection_options(parser: argparse.ArgumentParser) -> None:
         help="a match in `facesieve find`'s search for NAME, at its threshold or at --min-match",
     )
     group.add_argument("--path", metavar="PATTERN", help="the whole path, such as '*/DCIM/*'")
+    group.add_argument(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="leave out this file, folder or container, at any depth; may be repeated",
+    )
+    group.add_argument(
+        "--marked",
+        action="extend",
+        type=_among(STATES),
+        default=[],
+        metavar="MARK",
+        help=f"one or more, with commas between, of: {', '.join(STATES)}",
+    )
+    group.add_argument(
+        "--superseded",
+        action=argparse.BooleanOptionalAction,
+        help="only, or none of, the earlier records of files that have changed since",
+    )
     group.add_argument(
         "--deleted",
         action=argparse.BooleanOptionalAction,
@@ -53,6 +79,15 @@ def add_selection_options(parser: argparse.ArgumentParser) -> None:
 
 
 def selection(args: argparse.Namespace, case: Case) -> Filter:
+    if args.marked and not any(case.marks()):
+        raise ConfigError(
+            "--marked needs marks, and this case holds none; save them in the report, "
+            "then run `facesieve marks CASE FILE`"
+        )
+    everything = case.totals() if args.exclude else None
+    for pattern in args.exclude:
+        if case.totals(Filter(exclude=[pattern])) == everything:
+            log.warning("--exclude %s fits no path in the case", printable(pattern))
     return Filter(
         statuses=tuple(args.status),
         formats=tuple(args.type),
@@ -60,7 +95,11 @@ def selection(args: argparse.Namespace, case: Case) -> Filter:
         min_score=args.min_score,
         min_match=_least_match(args, case),
         path_glob=args.path,
+        min_face_size=args.min_face_size,
+        exclude=tuple(args.exclude),
+        marked=tuple(args.marked),
         deleted=args.deleted,
+        superseded=args.superseded,
     )
 
 
@@ -91,10 +130,19 @@ def _words(text: str) -> list[str]:
     return text.lower().replace(",", " ").split()
 
 
-def _statuses(text: str) -> list[str]:
-    if not set(words := _words(text)) <= set(STATUSES):
-        raise argparse.ArgumentTypeError(f"choose from {', '.join(STATUSES)}, not {text!r}")
-    return words
+def _among(choices: Sequence[str]) -> Callable[[str], list[str]]:
+    def chosen(text: str) -> list[str]:
+        if not (words := _words(text)) or not set(words) <= set(choices):
+            raise argparse.ArgumentTypeError(f"choose from {', '.join(choices)}, not {text!r}")
+        return words
+
+    return chosen
+
+
+def _pixels(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 8):
+        raise argparse.ArgumentTypeError(f"give a whole number of pixels, such as 40, not {text!r}")
+    return int(text)
 
 
 def _share(text: str) -> float:

@@ -3,8 +3,13 @@
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
+from pathlib import Path
 
+import msgspec
+
+from facesieve import Case
 from facesieve.engine.case import leads
+from facesieve.engine.case.marks import spot_of
 from facesieve.engine.case.writer import CaseWriter
 from facesieve.engine.record import Face, Record
 from facesieve.engine.task import CaseRow
@@ -73,3 +78,24 @@ def write_case(path, records=RECORDS, evidence=(), finished=True, match=("refere
         if finished:
             writer.finish()
     return str(path)
+
+
+def marks_file(case, *marks, at="2030-01-01T00:00:00Z", name="marks.json", **changes):
+    """As a report saves it. Each mark is a record, a face's number or None, and a state."""
+    with Case(case) as opened:
+        known = opened.marks()
+    entries = [
+        {
+            "file": known.file_id(record),
+            "path": record.path,
+            "sha256": record.sha256,
+            "face": None if face is None else spot_of(record.faces[face]),
+            "mark": state,
+            "at": at,
+        }
+        for record, face, state in marks
+    ]
+    content = {"format": "facesieve marks", "version": 1, "case": known.case_id, "marks": entries}
+    file = Path(case).with_name(name)
+    file.write_bytes(msgspec.json.encode(content | changes))
+    return str(file)
