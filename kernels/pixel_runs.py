@@ -4,15 +4,13 @@ They take addresses, and need AVX2. Bytes are mixed by bringing two side by side
 instruction weighs and adds them. Weights are out of 256, and a pair of them is one word.
 """
 
-from collections.abc import Callable
-from inspect import signature
-from typing import Any, cast
+from typing import Any
 
 from llvmlite import ir
-from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic
+
+from facesieve.kernels.jit import machine_step
 
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 USABLE = "+avx2" in _FEATURES
@@ -24,19 +22,7 @@ _PACK = {32: "avx2.packsswb", 64: "avx512.packsswb.512"}
 _I8, _I16, _I32 = map(ir.IntType, (8, 16, 32))
 
 
-def _step(emit: Callable[..., None]) -> Callable[..., None]:
-    """Make `emit(builder, *integers)` callable from a kernel, with the integers alone."""
-
-    def typed(*_: Any) -> Any:
-        integers = [types.int64] * (len(signature(emit).parameters) - 1)
-        return types.void(*integers), lambda context, b, called, values: emit(b, *values)
-
-    typed.__signature__ = signature(emit)  # type: ignore[attr-defined]
-    typed.__name__ = emit.__name__
-    return cast(Callable[..., None], intrinsic(typed))
-
-
-@_step
+@machine_step
 def mix_rows(b: Any, upper: Any, lower: Any, weights: Any, target: Any) -> None:
     """One run. The target's bytes are signed, and less by 128."""
     upper, lower = (_flipped(b, _load(b, row, RUN)) for row in (upper, lower))
@@ -49,7 +35,7 @@ def mix_rows(b: Any, upper: Any, lower: Any, weights: Any, target: Any) -> None:
     _store(b, _x86(b, _PACK[RUN], upper.type, *halves), target)
 
 
-@_step
+@machine_step
 def mix_along(b: Any, window: Any, places: Any, weights: Any, target: Any) -> None:
     """Half a window of bytes, each from a pair of places in what `mix_rows` wrote."""
     window, places, weights = (_load(b, address, WINDOW) for address in (window, places, weights))
@@ -57,12 +43,12 @@ def mix_along(b: Any, window: Any, places: Any, weights: Any, target: Any) -> No
     _store(b, _flipped(b, b.trunc(words, ir.VectorType(_I8, WINDOW // 2))), target)
 
 
-@_step
+@machine_step
 def copy(b: Any, source: Any, target: Any, size: Any) -> None:
     cgutils.raw_memcpy(b, _pointer(b, target), _pointer(b, source), size, 1)
 
 
-@_step
+@machine_step
 def prefetch(b: Any, address: Any) -> None:
     """Any address will do."""
     values = [_pointer(b, address), _I32(0), _I32(3), _I32(1)]  # data to read, into every cache

@@ -16,6 +16,7 @@ from facesieve.engine.media.limits import check_size, read_whole
 from facesieve.engine.media.pixels import reduction, shown_size, shrink, to_8_bits, upright_frame
 
 _MOST_REDUCTION = 8
+_LEAST_FOR_KERNELS = 2_000_000  # pixels
 _SCAN_HEADER = 16  # bytes, at most
 # Complaints about a header that cameras really write, and that cost no pixel.
 _HARMLESS = ("Invalid SOS parameters", "unknown JFIF revision", "Unknown Adobe color", "bad ICC")
@@ -59,6 +60,8 @@ def decode(
     if layout.bits != 8 or layout.lossless:
         pixels, factor = _decode_deep(data), 1
         damage = None if markers.END in data[layout.first_scan :] else "it is truncated"
+    elif (reduced := _decode_reduced(data, layout, factor)) is not None:
+        pixels = reduced
     else:
         # Smooth colour is lost on a picture that is about to shrink.
         will_shrink = scale_needed(*shown_size(width, height, layout.orientation)) < 1
@@ -78,6 +81,14 @@ def _decode(data: bytes, layout: markers.JpegLayout, factor: int, **options: obj
         **options,
     )
     return pixels
+
+
+def _decode_reduced(data: bytes, layout: markers.JpegLayout, factor: int) -> Pixels | None:
+    if factor < 4 or layout.progressive or layout.width * layout.height < _LEAST_FOR_KERNELS:
+        return None
+    from facesieve.engine.media import jpeg_reduced  # Numba is slow to import
+
+    return jpeg_reduced.decode(data, layout, factor)
 
 
 def _decode_deep(data: bytes) -> Pixels:

@@ -1,8 +1,5 @@
 """Our INT8 kernels, against ONNX Runtime on the same graphs."""
 
-import ctypes
-import mmap
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +21,7 @@ from facesieve.export.graphs.quantize import quantise, quantised_tensors
 from facesieve.export.graphs.rewrite import add_head, take_pixels
 from facesieve.export.ranges import Range
 from facesieve.kernels.int8.isa import usable_isas
+from support.guarded import guarded, needs_guard_pages
 
 pytestmark = pytest.mark.skipif(not usable_isas(), reason="the kernels need an x86 CPU with AVX2")
 
@@ -147,14 +145,11 @@ def test_no_result_depends_on_what_the_memory_held_and_none_is_written_past_it(b
             assert (network._memory[network._plans[pixels.shape].size :] == byte).all()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it guards pages with mprotect")
+@needs_guard_pages
 @pytest.mark.parametrize("build", SHAPES)
 def test_nothing_past_the_pixels_is_read(build, graphs):
-    pixels, end = noise(*SHAPES[build][1]), 64 * mmap.PAGESIZE
-    area = np.frombuffer(mmap.mmap(-1, end + mmap.PAGESIZE), np.uint8)
-    guard = ctypes.c_void_p(area.ctypes.data + end)
-    assert ctypes.CDLL(None).mprotect(guard, mmap.PAGESIZE, 0) == 0
-    last = area[end - pixels.size : end].reshape(pixels.shape)
+    pixels = noise(*SHAPES[build][1])
+    last = guarded(pixels.shape)
     last[...] = pixels
     network = only_kernels(graphs[build])
     assert np.array_equal(network.run(last)["head0"].copy(), network.run(pixels)["head0"])
