@@ -69,12 +69,14 @@ class _Worker:
         self.occupied = False  # it gets nothing more until it has finished what it has
         self.alone = False  # its one job is a suspect
         self.condemned: str | None = None
+        self.idle_cores = 0  # as it was last told
 
 
 class Pool:
     """Starts up to `size` workers, each only when there is a job for it."""
 
     batch_s = 0.35
+    lends_idle_cores = True
 
     def __init__(self, setup: Setup, size: int, limits: Limits, launch: Launch = LocalLink) -> None:
         self.size = size
@@ -243,6 +245,16 @@ class Pool:
                         worker.condemned = f"out of memory: past the limit of {gib:.3g} GiB"
                     if worker.condemned:
                         worker.link.kill()
+                if self.lends_idle_cores:
+                    self._lend_idle_cores()
+
+    def _lend_idle_cores(self) -> None:
+        """So that one large file does not leave the rest of the machine idle."""
+        busy = [worker for worker in self._workers if worker.jobs]
+        for worker in busy:
+            if (share := (self.size - len(busy)) // len(busy)) != worker.idle_cores:
+                worker.idle_cores = share
+                worker.link.send(messages.Idle(share))
 
     def _moved_on(self) -> None:
         self.dispatch()

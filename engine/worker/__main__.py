@@ -12,6 +12,7 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING, NoReturn
 
 from facesieve.engine.containers.opener import Opener
+from facesieve.engine.files.hashes import Hashes
 from facesieve.engine.task import Action, Outcome
 from facesieve.engine.worker import messages
 from facesieve.engine.worker.backlog import Backlog
@@ -114,6 +115,8 @@ class Worker:
                 self._backlog.add_tasks(message.tasks)
             elif isinstance(message, Verdict):
                 self._verdicts.put(message)
+            elif isinstance(message, messages.Idle):
+                Hashes.idle_cores = message.cores
         os._exit(0)  # the coordinator has gone
 
     def _report(self) -> None:

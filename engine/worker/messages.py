@@ -30,6 +30,12 @@ class Verdict(_Message):
     tickets: list[int]
 
 
+class Idle(_Message):
+    """The worker's share of the cores that no other worker is using."""
+
+    cores: int
+
+
 class Opened(_Message):
     outcomes: list[tuple[int, Outcome]]
 
@@ -56,5 +62,5 @@ class Broken(_Message):
     reason: str
 
 
-ToWorker = Setup | Work | Verdict
+ToWorker = Setup | Work | Verdict | Idle
 ToCoordinator = Opened | Found | Returned | Ready | Broken

@@ -29,6 +29,7 @@ class ClusterPool(Pool):
     """`nodes` gains a description of each node that takes part."""
 
     batch_s = 1.5  # each message costs milliseconds of CPU here, so send fewer
+    lends_idle_cores = False  # they may be on another node
 
     def __init__(
         self,
