@@ -1,6 +1,6 @@
 """Times whole commands: python -m facesieve.bench.command_speed DATA
 
-DATA holds wider-few/ and lfw/. It needs the weights of yunet, mobilefacenet-112 and fsanet.
+DATA holds wider-few/ and lfw/. It needs the weights of yunet, sface and fsanet.
 """
 
 import argparse
@@ -39,7 +39,7 @@ def measure(data: Path, work: Path, count: int) -> Iterator[tuple[str, float]]:
     yield f"scan, {count:,} thumbnails", timed("scan", thumbnails)
     yield f"eval, {len(jpegs_in(wider))} photos", timed("eval", wider)
     for label in ("first verify", "verify"):
-        yield label, timed("verify", *faces[:2], "--embedder", "mobilefacenet-112")
+        yield label, timed("verify", *faces[:2], "--embedder", "sface")
 
 
 def main() -> None:

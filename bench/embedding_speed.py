@@ -24,9 +24,11 @@ from facesieve.engine.recognition.embedder import Embedder, Vectors, prepare_mod
 from facesieve.engine.recognition.verifier import Verifier
 from facesieve.export.card import Card
 from facesieve.export.errors import ConfigError
+from facesieve.export.importers.onnx import read
+from facesieve.export.importers.sface import restore_weights
 from facesieve.export.store import checked_weights
 
-LEAST_SPEED_UP, MOST_LOSS = 2.0, 0.3  # the target: times the peer's rate, and points of accuracy
+LEAST_SPEED_UP, MOST_LOSS = 4.0, 0.3  # the target: times the peer's rate, and points of accuracy
 
 Embed = Callable[[Sequence[Pixels]], Vectors]
 
@@ -41,7 +43,10 @@ class Result:
 
 
 def peer(card: Card, threads: int) -> Embed:
-    """The published file as it is, in a session with default settings."""
+    """The published file in a session with default settings.
+
+    Weights that it quantises are restored first: ONNX Runtime would do that again for every face.
+    """
     import onnxruntime
 
     weights, _ = checked_weights(card)
@@ -49,7 +54,11 @@ def peer(card: Card, threads: int) -> Embed:
         raise ConfigError(f"{card.name} is not published as ONNX, so there is no peer to run")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+    model = weights.read_bytes()
+    if card.importer == "sface":
+        restore_weights(graph := read(weights))
+        model = graph.to_model().SerializeToString()
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
     name, spec = session.get_inputs()[0].name, card.input
     mean, scale = np.array(spec.mean, np.float32), np.array(spec.scale, np.float32)
 

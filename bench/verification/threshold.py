@@ -26,8 +26,13 @@ FALSE_MATCH_FACTOR, MISS_MARGIN = 2, 0.05
 Indexes = NDArray[np.int64]
 
 
-def calibrate(pairs: Pairs, verifier: Verifier, rate: float | None = None) -> Decision:
-    """The threshold that gives this false-match rate, by default as near 0.001 as can be told."""
+def calibrate(
+    pairs: Pairs, verifier: Verifier, rate: float | None = None, threshold: float | None = None
+) -> Decision:
+    """The threshold that gives this false-match rate, by default as near 0.001 as can be told.
+
+    Given a `threshold`, it measures the rates and limits of that one.
+    """
     if rate is not None and not 0 < rate < 1:
         raise ConfigError(f"the false-match rate must lie between 0 and 1, not {rate}")
     looks = look_at(pairs, verifier)
@@ -42,9 +47,9 @@ def calibrate(pairs: Pairs, verifier: Verifier, rate: float | None = None) -> De
             f"{len(misses)} pairs of different people cannot measure a false-match rate of "
             f"{rate:g}; that takes {math.ceil(LEAST_ERRORS / rate)}"
         )
-    threshold = min(
-        1, math.ceil(1e4 * threshold_at(misses, rate or max(least, DEFAULT_RATE))) / 1e4
-    )
+    if threshold is None:
+        lowest = threshold_at(misses, rate or max(least, DEFAULT_RATE))
+        threshold = min(1, math.ceil(1e4 * lowest) / 1e4)
     false_match = float(share_passing(misses, threshold))
     false_non_match = 1 - float(share_passing(hits, threshold))
 

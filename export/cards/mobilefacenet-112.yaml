@@ -7,10 +7,10 @@ weights:
     sha256: 77315928fb70e933148d3c625a8cc527f3598a90ae8ee30d7e81016a36b2642d
 importer: onnx_folded
 input: {size: [112, 112], batch: 8}
-decision:  # from `facesieve verify --calibrate lfw`
-  threshold: 0.3121
-  source: measured on 120 LFW pairs of one person and 69,087 of two; people who look alike match far more often
+decision:  # measured by bench/verification/false_matches.py
+  threshold: 0.46
+  source: chosen on 4,855 FairFace pairs of strangers of one labelled race and gender; misses measured on 120 LFW pairs
   false_match_rate: 0.001
-  false_non_match_rate: 0.0083
+  false_non_match_rate: 0.05
   smallest_face: 42
   largest_yaw: 40

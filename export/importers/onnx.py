@@ -39,7 +39,10 @@ def _read(path: Path) -> tuple[Graph, list[int]]:
             "join them with onnx.save(onnx.load(OLD), NEW)"
         )
     constants = {tensor.name for tensor in model.graph.initializer}
-    inputs = [value for value in model.graph.input if value.name not in constants]
+    used = {name for node in model.graph.node for name in node.input} - constants
+    for unused in [value for value in model.graph.input if value.name not in used | constants]:
+        model.graph.input.remove(unused)  # quantising tools leave the weights that they replace
+    inputs = [value for value in model.graph.input if value.name in used]
     if len(inputs) != 1:
         names = ", ".join(value.name for value in inputs) or "none"
         raise ConfigError(f"{path} is not an ONNX model with one input; its inputs: {names}")

@@ -3,21 +3,32 @@
 from pathlib import Path
 
 import numpy as np
+from onnx import NodeProto
 
 from facesieve.export.card import Card
-from facesieve.export.graphs.graph import Graph, attributes
+from facesieve.export.graphs.graph import Array, Graph, attributes
 from facesieve.export.importers.onnx import read
 
 
 def build(card: Card, path: Path) -> dict[str, Graph]:
     graph = read(path)
+    fold_batch_norms(graph)
+    return {"net": graph}
+
+
+def fold_batch_norms(graph: Graph) -> None:
     for norm in graph.of_type("BatchNormalization"):
         conv = graph.producer(norm.input[0])
         if conv and graph.is_conv(conv) and graph.use_count(norm.input[0]) == 1:
-            gain, shift, mean, variance = (graph.constants[name] for name in norm.input[1:])
-            factor = gain / np.sqrt(variance + attributes(norm).get("epsilon", 1e-5))
+            gain, shift = norm_factors(graph, norm)
             weight, bias = graph.conv_weights(conv)
-            bias = (bias - mean) * factor + shift
-            graph.set_conv_weights(conv, weight * factor.reshape(-1, 1, 1, 1), bias)
+            graph.set_conv_weights(conv, weight * gain.reshape(-1, 1, 1, 1), bias * gain + shift)
             graph.replace(norm.output[0], conv.output[0])
-    return {"net": graph}
+    graph.prune()
+
+
+def norm_factors(graph: Graph, norm: NodeProto) -> tuple[Array, Array]:
+    """A batch norm multiplies each channel by the first, and adds the second."""
+    gain, shift, mean, variance = (graph.constants[name] for name in norm.input[1:])
+    gain = gain / np.sqrt(variance + attributes(norm).get("epsilon", 1e-5))
+    return gain, shift - mean * gain

@@ -90,12 +90,12 @@ def test_a_scan_ranks_the_person_first_and_will_not_resume_for_another(
     reference, lines = tmp_path / "reference.jpg", tmp_path / "out.jsonl"
     reference.write_bytes(min(person.iterdir()).read_bytes())
     arguments = ["scan", max(person.iterdir()), *others, "--case", tmp_path / "c.db"]
-    arguments += ["--workers", 1, "--embedder", "mobilefacenet-112", "--match", reference]
+    arguments += ["--workers", 1, "--embedder", "sface", "--match", reference]
 
     assert main([*map(str, arguments), "--jsonl", str(lines)]) == 0
     records = [json.loads(line) for line in lines.read_text().splitlines()]
     best = [max(face["match"] for face in record["faces"]) for record in records]
-    assert best[0] > 0.31 > max(best[1:])
+    assert best[0] > 0.45 > max(best[1:])
     assert b'"embedding"' not in (tmp_path / "c.db").read_bytes()
 
     reference.write_bytes(max(person.iterdir()).read_bytes())

@@ -37,7 +37,7 @@ def test_profiles_are_turned_and_mirror(models, data, model):
             frame.pixels = frame.pixels[:, ::-1].copy() if mirror else frame.pixels
             yield verifier.look(frame, "central").subject.yaw or 0
 
-    with Verifier("mobilefacenet-112", model, backend="onnxruntime") as verifier:
+    with Verifier("sface", model, backend="onnxruntime") as verifier:
         frontal, profile = np.array(list(yaws("frontal"))), np.array(list(yaws("profile")))
         mirrored = np.array(list(yaws("profile", True)))
     assert np.median(np.abs(frontal)) < 15

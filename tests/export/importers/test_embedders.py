@@ -9,7 +9,8 @@ from facesieve.engine.backend import open_backend
 from facesieve.engine.recognition.embedder import Embedder, prepare_embedder
 from facesieve.export.card import load_card
 from facesieve.export.errors import ConfigError
-from facesieve.export.importers import mobilefacenet, onnx, onnx_folded
+from facesieve.export.graphs.quantize import quantised_tensors
+from facesieve.export.importers import mobilefacenet, onnx, onnx_folded, sface
 from support import synthetic
 
 
@@ -56,6 +57,30 @@ def test_another_networks_checkpoint_is_refused(tmp_path):
     path = synthetic.save_checkpoint(tmp_path / "w.pt", {"conv_stem.weight": np.ones(3)})
     with pytest.raises(ConfigError, match=r"conv1\.conv\.weight is missing"):
         mobilefacenet.build(load_card("mobilefacenet"), path)
+
+
+@pytest.mark.slow
+def test_sface_gives_what_its_file_does_with_the_unused_inputs_fed(models):
+    import onnxruntime
+
+    card = load_card("sface")
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    published = onnxruntime.InferenceSession(models / card.weights[0].file, options)
+    given = 127 + 100 * synthetic.synthetic_input((1, 3, 112, 112))
+    feed = {each.name: np.zeros(each.shape, np.float32) for each in published.get_inputs()}
+    (expected,) = published.run(None, feed | {"data": given})
+    ours = sface.build(card, models / card.weights[0].file)["net"]
+    np.testing.assert_allclose(synthetic.run_graph(ours, given)["embedding"], expected, atol=1e-3)
+
+
+@pytest.mark.slow
+def test_sface_with_float_weights_keeps_the_tensors_that_ranges_name(models, tmp_path):
+    card = load_card("sface")
+    sface.restore_weights(graph := onnx.read(models / card.weights[0].file))
+    (path := tmp_path / "large.onnx").write_bytes(graph.to_model().SerializeToString())
+    ours, earlier = (each.build(card, path)["net"] for each in (sface, onnx_folded))
+    assert quantised_tensors(ours) == quantised_tensors(earlier)
 
 
 def test_folding_batch_norms_keeps_the_output(models):
