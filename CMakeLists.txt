@@ -1,4 +1,5 @@
-# The optional CUDA kernel; see docs/gpu.md. Installing facesieve does not use this file.
+# The optional CUDA kernel; see docs/gpus-and-clusters.md.
+# Installing facesieve does not use this file.
 cmake_minimum_required(VERSION 3.22)
 project(facesieve_kernels LANGUAGES CXX)
 

@@ -1,6 +1,6 @@
 """The speed and accuracy study: each detector at 100, 75, 50 and 25%, beside the paper's figures.
 
-python -m facesieve.bench.tradeoff DATASET [--plots DIR] [--page docs/choosing-a-detector.md]
+python -m facesieve.bench.tradeoff DATASET [--plots DIR] [--page docs/studies.md]
 """
 
 import argparse

@@ -61,17 +61,17 @@ def test_the_manuals_installation(offline, models, portrait_file, tmp_path):
     """Only collecting the wheels uses the package index."""
     left_out = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__", "tests", "*venv")
     source = shutil.copytree(ROOT, tmp_path / "source", ignore=left_out)
-    collect = example("air-gapped.md", "sh", "pip wheel")
+    collect = example("installing.md", "sh", "pip wheel")
     subprocess.run(["sh", "-ec", collect], cwd=source, env=os.environ | {"PATH": PATH}, check=True)
     carry = (source / "carry").rename(tmp_path / "carry")
     shutil.rmtree(source)
 
     (carry / "models").mkdir()  # `fetch` then checks the file, and has nothing to download
     shutil.copy(models / "yunet_n_dynamic.onnx", carry / "models")
-    assert not offline("sh", "-ec", example("air-gapped.md", "sh", "models fetch"))[1]
+    assert not offline("sh", "-ec", example("installing.md", "sh", "models fetch"))[1]
 
     make_folder(tmp_path / "evidence", {"a.jpg": portrait_file.read_bytes()})
-    _, tried = offline("sh", "-ec", example("air-gapped.md", "sh", "--no-index"))
+    _, tried = offline("sh", "-ec", example("installing.md", "sh", "--no-index"))
     assert not tried
     assert len(json.loads((tmp_path / "records.jsonl").read_bytes())["faces"]) == 1
     assert not others_files(tmp_path / "home")

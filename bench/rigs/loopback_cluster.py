@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 from facesieve.export.errors import RunError
 from facesieve.export.folders import cache_folder, data_folder
 
-# As docs/ray.md has them. With the first alone, a head node still reports that it is switched off.
+# As the manual has them. With the first alone, a head node still reports that it is switched off.
 NO_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "off"}
 _SETTINGS = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # no process looks for an outward address

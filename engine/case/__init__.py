@@ -1,4 +1,4 @@
-"""The case file: its format, and reading it. docs/case-file.md describes the tables."""
+"""The case file: its format, and reading it. docs/records.md describes the tables."""
 
 import os
 import sqlite3

@@ -1,4 +1,4 @@
-"""The lines that `facesieve worker` reads and writes. docs/worker.md describes them."""
+"""The lines that `facesieve worker` reads and writes. docs/hosts.md describes them."""
 
 import codecs
 import io

@@ -153,5 +153,5 @@ def test_it_ends_with_its_host_even_while_a_file_hangs(faulty, ending):
 def test_the_example_in_the_manual(tmp_path, monkeypatch, portrait_file, capsys):
     monkeypatch.chdir(make_folder(tmp_path, {"photo.jpg": portrait_file.read_bytes()}))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), os.pathsep)
-    exec(script := example("worker.md", "python", "subprocess"), {})
+    exec(script := example("hosts.md", "python", "subprocess"), {})
     assert capsys.readouterr().out == promised(script)

@@ -161,16 +161,16 @@ def test_the_examples_in_the_manual(lab, portrait_file, models, tmp_path):
     def here(text):
         return text.replace("/mnt/evidence", str(folder)).replace("10.0.0.1:6379", lab.head.address)
 
-    command = example("ray.md", "sh", "facesieve scan")
+    command = example("gpus-and-clusters.md", "sh", "--ray")
     lab.finish(lab.start("sh", "-ec", here(command), cwd=tmp_path))
     with Case(tmp_path / "case.sqlite") as case:
         assert [len(record.faces) for record in case.records()] == [1, 0]
 
-    script = example("ray.md", "python", "map_batches")
+    script = example("gpus-and-clusters.md", "python", "map_batches")
     printed, _ = lab.finish(lab.python(here(script)))
     assert promised(script) in printed
 
-    start_up = example("ray.md", "sh", "RAY_USAGE_STATS_ENABLED")
+    start_up = example("gpus-and-clusters.md", "sh", "RAY_USAGE_STATS_ENABLED")
     assert all(f"{name}={value}" in start_up for name, value in NO_REPORTS.items())
     assert "echo '{}' > ~/ray_bootstrap_config.yaml" in start_up
 
