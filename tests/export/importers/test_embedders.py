@@ -78,7 +78,8 @@ def test_sface_gives_what_its_file_does_with_the_unused_inputs_fed(models):
 def test_sface_with_float_weights_keeps_the_tensors_that_ranges_name(models, tmp_path):
     card = load_card("sface")
     sface.restore_weights(graph := onnx.read(models / card.weights[0].file))
-    (path := tmp_path / "large.onnx").write_bytes(graph.to_model().SerializeToString())
+    content = graph.to_model().SerializeToString()
+    (path := tmp_path / "large.onnx").write_bytes(content.replace(b"constant#", b"restored#"))
     ours, earlier = (each.build(card, path)["net"] for each in (sface, onnx_folded))
     assert quantised_tensors(ours) == quantised_tensors(earlier)
 
