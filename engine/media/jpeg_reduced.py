@@ -67,7 +67,7 @@ def decode(data: bytes, layout: JpegLayout, factor: int) -> Pixels | None:
         bits, ends, interval, tables, _mcu(components, sides), columns, rows, planes
     ):
         return None
-    pixels = planes[0]
+    pixels: Pixels = planes[0]
     if len(components) == 3:
         blue, red = (
             _at_size(plane[: rows * sides[1], : columns * sides[1]], size) for plane in planes[1:]
@@ -139,7 +139,10 @@ def _read_scan(data: bytes, layout: JpegLayout) -> _Scan:
     )
     components = [
         _Component(
-            *divmod(sampling, 16), quantisers[table], (codes[used >> 4], codes[0x10 | used & 15])
+            sampling >> 4,
+            sampling & 15,
+            quantisers[table],
+            (codes[used >> 4], codes[0x10 | used & 15]),
         )
         for (_, sampling, table), used in zip(described, header[4:-3:2], strict=True)
     ]

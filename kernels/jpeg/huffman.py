@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facesieve.kernels.jit import kernel
-from facesieve.kernels.jpeg.memory import load_entry, shift_down
+from facesieve.kernels.jpeg.memory import address, load_entry, shift_down
 
 WINDOW = 12  # bits that one look-up sees
 # A table's parts: by window, the next symbol; by window, all that begin in it; and for longer
@@ -73,7 +73,7 @@ def _joined(table: NDArray[np.uint32], window: int) -> int:
     """One step for every symbol whose code lies whole in the window."""
     used = advance = 0
     while used < WINDOW and advance < 48:
-        entry = np.int64(table[(window << used) & ((1 << WINDOW) - 1)])
+        entry = load_entry(address(table), (window << used) & ((1 << WINDOW) - 1))
         bits, step, size = entry & 255, entry >> 8 & 255, entry >> 16
         if step == INVALID or used + bits - size > WINDOW:
             break
