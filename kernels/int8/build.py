@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import llvmlite.binding as llvm
 from llvmlite import ir
 
-from facesieve.kernels.int8 import convolutions, moves
+from facesieve.kernels.int8 import dense, depthwise, moves
 from facesieve.kernels.int8.calls import ROW
 from facesieve.kernels.int8.emitter import SIGNATURE, Emitter
 from facesieve.kernels.int8.isa import Isa
@@ -14,7 +14,9 @@ from facesieve.kernels.int8.library import RUN, target_machine
 
 def object_code(names: Iterable[str], isa: Isa) -> bytes:
     """A name is a kernel's function and then its parameters, as in `halve.3`."""
-    kernels: dict[str, Callable[..., None]] = vars(convolutions) | vars(moves) | {RUN: _run}
+    kernels: dict[str, Callable[..., None]] = {RUN: _run}
+    for module_of_kernels in (dense, depthwise, moves):
+        kernels |= vars(module_of_kernels)
     module, machine = ir.Module(), target_machine(isa)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     for name in sorted({RUN, *names}):

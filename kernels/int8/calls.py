@@ -5,6 +5,9 @@ from typing import NamedTuple
 CELL = 4  # bytes, and channels
 MOST_TAPS, MOST_LANES = 9, 16
 OVERRUN = 8 * MOST_LANES * CELL  # how far a kernel may read or write past the end of its work
+CHAIN_STRIDE = 2  # steps; a chain of 16-bit sums holds a multiple of this
+# The taps of a depthwise kernel that are multiplied together. The last pair's first has no weight.
+TAP_PAIRS = ((0, 3), (1, 4), (2, 5), (6, 7), (7, 8))
 
 
 class Convolve(NamedTuple):

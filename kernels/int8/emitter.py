@@ -38,6 +38,20 @@ class Number:
         return self.builder.icmp_signed("<", self.value, _raw(other))
 
 
+@dataclass(frozen=True)
+class Cursor:
+    """An address that moves forwards."""
+
+    builder: ir.IRBuilder
+    variable: Value
+
+    def take(self, size: int) -> Number:
+        """Where it is. It then moves on by `size` bytes."""
+        here = Number(self.builder, self.builder.load(self.variable))
+        self.builder.store((here + size).value, self.variable)
+        return here
+
+
 def _raw(number: Number | int) -> Value:
     return number.value if isinstance(number, Number) else I64(number)
 
@@ -76,6 +90,23 @@ class Emitter:
         self.ir.store((index + step).value, counter)
         self.ir.branch(test)
         self.ir.position_at_end(after)
+
+    @contextmanager
+    def until(self, cursor: "Cursor", end: Number) -> Iterator[None]:
+        """A loop that runs at least once, and whose body moves the cursor."""
+        body, after = (self.ir.append_basic_block() for _ in range(2))
+        self.ir.branch(body)
+        self.ir.position_at_end(body)
+        yield
+        self.ir.cbranch(cursor.take(0) < end, body, after)
+        self.ir.position_at_end(after)
+
+    def cursor(self, start: Number) -> "Cursor":
+        return Cursor(self.ir, self.variable(start.value))
+
+    def scratch(self, size: Number) -> Number:
+        """The address of bytes on the stack."""
+        return Number(self.ir, self.ir.ptrtoint(self.ir.alloca(I64, (size // 8).value), I64))
 
     def variable(self, first: Value) -> Value:
         with self.ir.goto_entry_block():
@@ -119,15 +150,19 @@ class Emitter:
         return self.intrinsic(f"fma.v{self.isa.lanes}f32", self.floats, value, scale, bias)
 
     def dot(self, total: Value, unsigned: Value, signed: Value) -> Value:
-        """Add each cell's four products. Without VNNI, each pair of them must fit in 16 bits."""
-        if self.isa.vnni:
-            cells = (self.ir.bitcast(value, self.cells) for value in (unsigned, signed))
-            return self.intrinsic(f"x86.avx512.vpdpbusd.{8 * self.size}", self.cells, total, *cells)
+        """With VNNI: add each cell's four products."""
+        cells = (self.ir.bitcast(value, self.cells) for value in (unsigned, signed))
+        return self.intrinsic(f"x86.avx512.vpdpbusd.{8 * self.size}", self.cells, total, *cells)
+
+    def pair_sums(self, unsigned: Value, signed: Value) -> Value:
+        """Each two neighbouring products of bytes, added. The sum must fit in 16 bits."""
         factors = (self.ir.bitcast(value, self.bytes) for value in (unsigned, signed))
-        pairs = self._x86("pmadd.ub.sw", "pmaddubs.w", self.words, *factors)
-        return self.ir.add(
-            total, self._x86("pmadd.wd", "pmaddw.d", self.cells, pairs, self.words(1))
-        )
+        return self._x86("pmadd.ub.sw", "pmaddubs.w", self.words, *factors)
+
+    def word_dot(self, first: Value, second: Value) -> Value:
+        """Each cell's two products of words, added."""
+        factors = (self.ir.bitcast(value, self.words) for value in (first, second))
+        return self._x86("pmadd.wd", "pmaddw.d", self.cells, *factors)
 
     def to_bytes(self, four: Sequence[Value], zero: Number | None = None) -> Value:
         """Round and saturate. Each lane gets four values from each of the vectors in turn."""

@@ -131,11 +131,13 @@ class _Lowering:
 
         planes, variant = -(-len(weight) // CELL), f"{slope is not None:d}.{not scale:d}"
         if groups > 1:
-            kernel, packed = f"depthwise.{stride == 1:d}.{variant}", packing.depthwise(weight)
+            kernel = f"depthwise.{stride == 1:d}.{variant}"
+            packed = packing.depthwise(weight, self.isa.vnni)
         else:
             _require(np.abs(weight.astype(int)).max() <= DENSE_WEIGHT_LIMIT, "8-bit weights")
             group = 2 if self.isa.lanes == 16 and planes % 2 == 0 else 1
-            kernel, packed = f"dense.{window**2}.{group}.{variant}", packing.dense(weight, group)
+            pack = packing.dense if self.isa.vnni else packing.chained  # named as its kernel
+            kernel, packed = f"{pack.__name__}.{window**2}.{group}.{variant}", pack(weight, group)
         steps = steps.astype(float) * read.scale
         bias = (bias - steps * read.zero * weight.sum((1, 2, 3))) / (scale or 1)
         return self._append(

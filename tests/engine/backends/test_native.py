@@ -1,5 +1,6 @@
 """Our INT8 kernels, against ONNX Runtime on the same graphs."""
 
+import io
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import onnxruntime
 import pytest
 
 from facesieve.engine.backend import open_backend
-from facesieve.engine.backends.native import compiled
+from facesieve.engine.backends.native import compiled, packing
 from facesieve.engine.backends.native import network as native
 from facesieve.engine.backends.native.network import NativeNetwork
 from facesieve.engine.backends.onnxruntime import OnnxRuntimeNetwork
@@ -131,6 +132,25 @@ def test_every_instruction_set_gives_the_graphs_result_and_the_same_bytes(build,
             assert error.max() < 0.1
             assert error.mean() < 0.01
             assert all(np.array_equal(other[name], first[name]) for other in others)
+
+
+@pytest.mark.parametrize("spread", [3, 20, 1000])
+def test_no_chain_of_16_bit_sums_can_overflow(spread):
+    """Each channel meets the pixels that raise its sums most, and those that lower them most."""
+    weight = np.random.default_rng(spread).normal(0, spread, (4, 20, 3, 3)).clip(-63, 63)
+    steps = packing._steps(weight.astype(np.int8), 1)[0].reshape(-1, 8, 2).astype(int)
+    packed, done, ends = io.BytesIO(packing.chained(weight.astype(np.int8), 1)), 0, []
+    totals = np.frombuffer(packed.read(16), np.int32).astype(int)
+    while done < len(steps):
+        ends.append(int.from_bytes(packed.read(8), "little") // 8)
+        biases = np.frombuffer(packed.read(16), np.int16).astype(int)
+        chain = np.frombuffer(packed.read(16 * (ends[-1] - done)), np.int8).reshape(-1, 8, 2)
+        assert np.array_equal(chain[: len(steps) - done], steps[done : ends[-1]])
+        assert (biases + 255 * chain.clip(min=0).sum((0, 2), int)).max() < 2**15
+        assert (biases + 255 * chain.clip(max=0).sum((0, 2), int)).min() >= -(2**15)
+        totals, done = totals + biases.reshape(4, 2).sum(1), ends[-1]
+    assert not totals.any()
+    assert (len(ends) < 3) == (spread == 3)
 
 
 @pytest.mark.parametrize("build", SHAPES)
