@@ -87,6 +87,11 @@ def read_picture(path: str | os.PathLike[str]) -> Frame:
         return next(frames(format, file, full_size))
 
 
+def is_media(format: str | None) -> bool:
+    """Whether a record's format is a picture's or a video's."""
+    return format in _FAMILIES
+
+
 def full_size(width: int, height: int) -> float:
     """The `ScaleNeeded` that asks for every pixel."""
     return 1.0

@@ -14,6 +14,8 @@ __all__ = [
     "ConfigError",
     "Coverage",
     "EvidenceError",
+    "Exported",
+    "Extraction",
     "Face",
     "FacesieveError",
     "Filter",
@@ -25,6 +27,7 @@ __all__ = [
     "Verification",
     "Verifier",
     "coverage_of",
+    "extract",
     "import_marks",
     "verify",
 ]
@@ -37,6 +40,8 @@ if TYPE_CHECKING:
     from facesieve.engine.recognition.verifier import Verification, Verifier, verify
     from facesieve.engine.record import Face, Record
     from facesieve.engine.reports.coverage import Coverage, coverage_of
+    from facesieve.engine.reports.extract import extract
+    from facesieve.engine.reports.extract.manifest import Exported, Extraction
     from facesieve.export.errors import ConfigError, FacesieveError, RunError
     from facesieve.scanner import Scanner
 
@@ -46,6 +51,8 @@ _HOMES = {
     "ConfigError": "export.errors",
     "Coverage": "engine.reports.coverage",
     "EvidenceError": "engine.errors",
+    "Exported": "engine.reports.extract.manifest",
+    "Extraction": "engine.reports.extract.manifest",
     "Face": "engine.record",
     "FacesieveError": "export.errors",
     "Filter": "engine.case",
@@ -57,6 +64,7 @@ _HOMES = {
     "Verification": "engine.recognition.verifier",
     "Verifier": "engine.recognition.verifier",
     "coverage_of": "engine.reports.coverage",
+    "extract": "engine.reports.extract",
     "import_marks": "engine.case.marks_file",
     "verify": "engine.recognition.verifier",
 }

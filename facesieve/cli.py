@@ -15,6 +15,7 @@ COMMANDS = {
     "coverage": "say what a case's scans examined, and what they did not",
     "results": "export a case as JSON Lines, CSV or CASE/UCO",
     "report": "write a case's offline HTML report",
+    "extract": "copy a case's files, and crops of their faces, into a folder",
     "marks": "take a report's marks into its case, or list them",
     "estimate": "predict a scan's time and F1",
     "plan": "choose settings for a deadline or a least F1",

@@ -8,10 +8,12 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import BinaryIO, TextIO, TypeVar
 
 from facesieve.engine.files.paths import AnyPath, real_path, system_path
-from facesieve.export.errors import ConfigError
+from facesieve.export.errors import ConfigError, RunError
+
+T = TypeVar("T")
 
 _RECORD = re.compile(rb'\{"path":".*","status":"[a-z_]+","error":.*,"locator":')
 
@@ -48,9 +50,7 @@ def check_output(
     """Raise ConfigError unless `path` may be written. `is_ours` gets an old file's first bytes."""
     if os.fspath(path) == "-" or is_stream(path):
         return
-    guard = Guard([path])
-    for root in evidence:
-        guard.check(root)
+    check_outside(path, evidence)
     target = system_path(path)
     if os.path.isdir(target):
         raise ConfigError(f"{path} is a folder; name a file")
@@ -65,6 +65,12 @@ def check_output(
             head = file.read(64 * 1024)
         if head and not is_ours(head):
             raise ConfigError(f"{path} exists and is not facesieve's output of that kind")
+
+
+def check_outside(path: AnyPath, evidence: Iterable[AnyPath]) -> None:
+    guard = Guard([path])
+    for root in evidence:
+        guard.check(root)
 
 
 def is_stream(path: AnyPath) -> bool:
@@ -89,7 +95,7 @@ def open_output(path: AnyPath) -> Iterator[BinaryIO]:
         sys.stdout.buffer.flush()
         return
     path = system_path(path)
-    with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    with open(path, "wb", opener=_privately) as file:
         if not is_stream(path):
             with suppress(OSError):  # FAT and some shares have no permissions
                 os.chmod(path, 0o600)
@@ -107,6 +113,33 @@ def open_csv(path: AnyPath) -> Iterator[TextIO]:
             yield text
         finally:
             text.detach()
+
+
+@contextmanager
+def creating(path: AnyPath) -> Iterator[Callable[[bytes], None]]:
+    """What writes to a new file, readable by its owner only.
+
+    A failure to write is a RunError, so that it is never blamed on evidence that is being read.
+    """
+
+    def attempt(action: Callable[[], T]) -> T:
+        try:
+            return action()
+        except OSError as error:
+            raise RunError(f"cannot write {path}: {error.strerror}") from error
+
+    def write(content: bytes) -> None:
+        attempt(lambda: file.write(content))
+
+    file = attempt(lambda: open(system_path(path), "xb", opener=_privately))  # noqa: SIM115
+    try:
+        yield write
+    finally:
+        attempt(file.close)
+
+
+def _privately(name: str, flags: int) -> int:
+    return os.open(name, flags, 0o600)
 
 
 def _identity(path: AnyPath) -> tuple[int, int]:

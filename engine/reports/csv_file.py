@@ -28,13 +28,13 @@ def write_csv(records: Iterable[Record], file: TextIO) -> None:
     file.write(",".join(COLUMNS) + "\r\n")
     for r in records:
         first = (
-            f"{_text(r.path)},{r.status},{_text(r.error)},{r.format or ''},{_number(r.size)},"
-            f"{r.md5 or ''},{r.sha1 or ''},{r.sha256 or ''},{r.width or ''},{r.height or ''},"
-            f"{len(r.faces)}"
+            f"{text_cell(r.path)},{r.status},{text_cell(r.error)},{r.format or ''},"
+            f"{_number(r.size)},{r.md5 or ''},{r.sha1 or ''},{r.sha256 or ''},"
+            f"{r.width or ''},{r.height or ''},{len(r.faces)}"
         )
         last = (
             f"{r.frames},{r.smallest_face or ''},{_time(r.modified)},{_time(r.created)},"
-            f"{'true' if r.deleted else 'false'},{_text(r.locator)},{_text(r.path_base64)}"
+            f"{'true' if r.deleted else 'false'},{text_cell(r.locator)},{text_cell(r.path_base64)}"
         )
         end = "true\r\n" if r.superseded else "false\r\n"
         if not r.faces:
@@ -48,7 +48,7 @@ def write_csv(records: Iterable[Record], file: TextIO) -> None:
             )
 
 
-def _text(text: str | None) -> str:
+def text_cell(text: str | None) -> str:
     """A cell that a spreadsheet takes as text, and that is safe to print."""
     if not text:
         return ""

@@ -74,6 +74,13 @@ class Reopened:
                 return
         raise EvidenceError(f"frame {min(left)[1]} cannot be decoded again")
 
+    def faces_by_picture(self, scale_needed: ScaleNeeded) -> Iterator[tuple[Frame, list[int]]]:
+        """Each picture that shows any of the record's faces, with the numbers of those faces."""
+        numbers: dict[tuple[int, int], list[int]] = {}
+        for number, face in enumerate(self.record.faces):
+            numbers.setdefault((face.track, face.frame), []).append(number)
+        return ((frame, numbers[key]) for key, frame in self.pictures(numbers, scale_needed))
+
 
 Work = Callable[[Reopened], object]
 

@@ -62,7 +62,7 @@ def revisit(
     """
     from tqdm import tqdm
 
-    check_range("workers", workers, Integral, 1, 1024)
+    check_workers(workers)
     folder = os.fsencode(spill_folder or case.path.absolute().parent)
     setup = Setup(msgspec.Raw(_encode(settings)), case.manifest().get("fps", DEFAULT_FPS), folder)
     files = _wanted(records, identical_once)
@@ -81,6 +81,10 @@ def revisit(
                         bar.update()
                         yield Visit(each.number, record, given, reply.error)
             files = sorted(again, key=lambda file: file.number)
+
+
+def check_workers(workers: int | None) -> None:
+    check_range("workers", workers, Integral, 1, 1024)
 
 
 def _wanted(records: Iterable[Record], identical_once: bool) -> list[Wanted]:

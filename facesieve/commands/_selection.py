@@ -13,7 +13,7 @@ from facesieve.export.terminal import printable
 log = logging.getLogger("facesieve")
 
 
-def add_selection_options(parser: argparse.ArgumentParser) -> None:
+def add_selection_options(parser: argparse.ArgumentParser, sorted: bool = True) -> None:
     parser.add_argument("case", metavar="CASE", help="a case file that `facesieve scan` wrote")
     group = parser.add_argument_group("selection", "A file must meet every condition given.")
     group.add_argument(
@@ -69,6 +69,9 @@ def add_selection_options(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="only, or none of, a disk image's deleted files",
     )
+    if not sorted:
+        parser.set_defaults(sort="scan")
+        return
     group.add_argument(
         "--sort",
         type=str.lower,
@@ -101,6 +104,11 @@ def selection(args: argparse.Namespace, case: Case) -> Filter:
         deleted=args.deleted,
         superseded=args.superseded,
     )
+
+
+def warn_if_unfinished(case: Case) -> None:
+    if not any(run["finished"] for run in case.manifest()["runs"][-1:]):
+        log.warning("the last scan of this case has not finished: some files have no record")
 
 
 def _least_match(args: argparse.Namespace, case: Case) -> float | None:

@@ -1,16 +1,13 @@
 """`facesieve results`: export a case as JSON Lines, CSV or CASE/UCO."""
 
 import argparse
-import logging
 import os
 
-from facesieve.commands._selection import add_selection_options, selection
+from facesieve.commands._selection import add_selection_options, selection, warn_if_unfinished
 from facesieve.engine.case import Case
 from facesieve.engine.files import outputs
 from facesieve.engine.reports.case_uco import is_case_uco, write_case_uco
 from facesieve.engine.reports.csv_file import is_csv, write_csv
-
-log = logging.getLogger("facesieve")
 
 _IS_OURS = {"jsonl": outputs.is_jsonl, "csv": is_csv, "case": is_case_uco}
 _BY_EXTENSION = {".csv": "csv", ".jsonld": "case"}
@@ -34,9 +31,7 @@ def run(args: argparse.Namespace) -> int:
     with Case(args.case, args.sort, args.person) as case:
         where = selection(args, case)
         outputs.check_output(args.output, case.evidence(), _IS_OURS[format])
-        manifest = case.manifest()
-        if not (manifest["runs"] and manifest["runs"][-1]["finished"]):
-            log.warning("the last scan of this case has not finished: some files have no record")
+        warn_if_unfinished(case)
         if format == "csv":
             with outputs.open_csv(args.output) as text:
                 write_csv(case.records(where), text)
@@ -45,5 +40,5 @@ def run(args: argparse.Namespace) -> int:
             if format == "jsonl":
                 file.writelines(line + b"\n" for line in case.lines(where))
             else:
-                write_case_uco(case.records(where), manifest, file)
+                write_case_uco(case.records(where), case.manifest(), file)
     return 0

@@ -1,5 +1,6 @@
 """Writes a case from given records, with no scan."""
 
+import hashlib
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
@@ -8,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from facesieve import Case
+from facesieve.engine import locator
 from facesieve.engine.case import leads
 from facesieve.engine.case.marks import spot_of
 from facesieve.engine.case.writer import CaseWriter
@@ -99,3 +101,13 @@ def marks_file(case, *marks, at="2030-01-01T00:00:00Z", name="marks.json", **cha
     file = Path(case).with_name(name)
     file.write_bytes(msgspec.json.encode(content | changes))
     return str(file)
+
+
+def on_disk(path, content, *boxes, **fields):
+    """Writes a file, and gives its record with a face in each box."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    record = photo(path.name, **{"sha256": hashlib.sha256(content).hexdigest()} | fields)
+    record.locator = locator.escape(str(path))
+    record.faces = [Face(tuple(map(float, box)), 0.9, []) for box in boxes]
+    return record
