@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from scipy import stats
 
-from facesieve.bench.regress.latency import PIPELINE, TOTAL, Latency
+from facesieve.bench.regress.latency import TOTAL, WHOLE_SCANS, Latency
 
 Outcome = Literal["passed", "failed", "noisy"]
 
@@ -92,7 +92,7 @@ def drift(history: Sequence[Latency]) -> Check:
         return Check("drift", "passed", f"needs {_DRIFT_RUNS[0]} runs, and has {len(steady)}")
     runs, rises = np.arange(len(steady)), {}
     for name in steady[-1].stages:
-        if name != PIPELINE and all(name in each.stages for each in steady):
+        if name not in WHOLE_SCANS and all(name in each.stages for each in steady):
             times = [scaled_time(each, name) for each in steady]
             if stats.kendalltau(runs, times, alternative="greater").pvalue < SIGNIFICANCE:
                 rises[name] = float(stats.theilslopes(times, runs).slope * runs[-1])

@@ -11,10 +11,12 @@ from pathlib import Path
 from facesieve.export.errors import RunError
 
 
-def timed_scan(paths: Sequence[str | Path], options: Sequence[str]) -> float:
+def timed_scan(
+    paths: Sequence[str | Path], options: Sequence[str], python: str | None = None
+) -> float:
     """The wall time of the command, into a case that is then thrown away."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-P", "-m", "facesieve", "scan", *options]
+        command = [python or sys.executable, "-P", "-m", "facesieve", "scan", *options]
         command += ["--case", os.path.join(folder, "case.sqlite"), "--", *map(str, paths)]
         began = time.perf_counter()
         done = subprocess.run(command, capture_output=True, check=False)
