@@ -8,6 +8,10 @@ A kind of container is one module in containers/, named in `MODULES`, with two f
 `sniff` sees every file that is not media, so it is quick and its module imports nothing heavy.
 It gets the first `HEAD_BYTES` and the last `TAIL_BYTES` (no tail for a large compressed member).
 `stream` is seekable, at its start, and closed by the caller. `path` is given for a file on disk.
+A kind that may need other files, such as later parts, has this in place of `open_container`:
+
+    def open_among(format: str, stream: BinaryIO, beside: Beside) -> Container
+
 Both `open_container` and a container's methods raise the errors in errors.py; any other
 exception is reported as damage.
 """
@@ -23,8 +27,22 @@ from typing import BinaryIO, NamedTuple
 
 from facesieve.engine import medium
 from facesieve.engine.errors import EvidenceError
+from facesieve.engine.files.beside import Beside
 
-MODULES = ("tar", "compressed", "sevenzip", "pdf", "aff4", "refused", "disk", "zip")  # in order
+MODULES = (
+    "tar",
+    "compressed",
+    "sevenzip",
+    "rar",
+    "cab",
+    "xar",
+    "libarchive",
+    "pdf",
+    "aff4",
+    "refused",
+    "disk",
+    "zip",
+)  # in order
 HEAD_BYTES = 68 * 1024
 TAIL_BYTES = 1024
 SMALL_BYTES = 16 << 20  # files up to this size are read whole; larger ones are streamed
@@ -58,6 +76,8 @@ class Container(ABC):
     format: str | None = None
     # About how many members there are, where that is known at once. For the progress bar.
     count: int | None = None
+    # The size of the other files that it is read from, which counts for the limit on expansion.
+    other_bytes = 0
 
     @abstractmethod
     def members(self) -> Iterator[Member]:
@@ -94,12 +114,17 @@ def identify(head: bytes, tail: bytes) -> Kind | None:
     return None
 
 
-def open_container(kind: Kind, stream: BinaryIO, path: str | None) -> Container:
+def open_container(
+    kind: Kind, stream: BinaryIO, path: str | None, beside: Beside | None = None
+) -> Container:
     """A picture's members are the files that follow its end."""
     stream.seek(0)
-    container: Container = _module(kind.module or "appended").open_container(
-        kind.format, stream, path
-    )
+    module = _module(kind.module or "appended")
+    container: Container
+    if hasattr(module, "open_among"):
+        container = module.open_among(kind.format, stream, beside or Beside())
+    else:
+        container = module.open_container(kind.format, stream, path)
     return container
 
 

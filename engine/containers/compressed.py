@@ -1,19 +1,25 @@
-"""gzip, bzip2, xz and Zstandard files: a compressed TAR, or one compressed file."""
+"""gzip, bzip2, xz, Zstandard, LZ4, lzip and .Z files: a TAR, or one compressed file."""
 
 import io
 import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO, cast
 
 from facesieve.engine.container import Container, Member
-from facesieve.engine.containers import tar
-from facesieve.engine.files.streams import forward_only, rewindable
+from facesieve.engine.containers import libarchive, tar
+from facesieve.engine.errors import EvidenceError
+from facesieve.engine.files.streams import forward_only, from_pieces, rewindable
 
 _SIGNATURES = {b"\x1f\x8b\x08": "gzip", b"\xfd7zXZ\0": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
 _SIGNATURES |= {b"BZh%d1AY&SY" % level: "bzip2" for level in range(1, 10)}
+_SIGNATURES |= {b"\x1f\x9d%c" % (0x80 + bits): "compress" for bits in range(9, 17)}
+_SIGNATURES |= {b"\x04\x22\x4d\x18": "lz4", b"LZIP\x01": "lzip"}
 _ANY = tuple(_SIGNATURES)
 _SUFFIXES = {"gzip": "gz", "bzip2": "bz2", "xz": "xz", "zstd": "zst"}
+_SUFFIXES |= {"compress": "Z", "lz4": "lz4", "lzip": "lz"}
+_PIECE = 1 << 20
 
 
 def sniff(head: bytes, tail: bytes) -> str | None:
@@ -48,11 +54,36 @@ def decompressed(format: str, stream: BinaryIO) -> io.BufferedIOBase:
         import lzma
 
         return lzma.LZMAFile(stream)
+    if format == "lz4":
+        import lz4.frame
+
+        return cast(io.BufferedIOBase, lz4.frame.LZ4FrameFile(stream))
+    if format in ("lzip", "compress"):
+        pieces = _unlzip(stream) if format == "lzip" else libarchive.uncompress(stream)
+        return cast(io.BufferedIOBase, forward_only(from_pieces(pieces)))
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:
         from backports import zstd
     return cast(io.BufferedIOBase, zstd.ZstdFile(stream))
+
+
+def _unlzip(stream: BinaryIO) -> Iterator[bytes]:
+    """One or more members, each a header, bare LZMA data, and a trailer with its checksum."""
+    import lzma
+
+    while (header := stream.read(6))[:5] == b"LZIP\x01":
+        bare = {"id": lzma.FILTER_LZMA1, "dict_size": 1 << min(header[-1] & 31, 29)}
+        unpacker, checksum = lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=[bare]), 0
+        while not unpacker.eof:
+            data = stream.read(_PIECE >> 4) if unpacker.needs_input else b""
+            if unpacker.needs_input and not data:
+                raise EvidenceError("cut short")
+            yield (piece := unpacker.decompress(data, _PIECE))
+            checksum = zlib.crc32(piece, checksum)
+        stream.seek(-len(unpacker.unused_data), io.SEEK_CUR)
+        if stream.read(20)[:4] != checksum.to_bytes(4, "little"):
+            raise EvidenceError("the lzip checksum does not match")
 
 
 class Single(Container):

@@ -17,11 +17,12 @@ from facesieve.engine.container import (
     Kind,
     Member,
     identify,
-    open_container,
 )
+from facesieve.engine.containers import split
 from facesieve.engine.damage import Surviving
 from facesieve.engine.errors import Changed, EvidenceError, PastExpansion, ReadError
 from facesieve.engine.files import reads
+from facesieve.engine.files.beside import Beside, Folder
 from facesieve.engine.files.paths import system_path
 from facesieve.engine.files.stamps import stamp_of
 from facesieve.engine.files.streams import read_some, take, window
@@ -52,9 +53,12 @@ class Cursor:
         resources = ExitStack()
         weakref.finalize(self, resources.close)
         self.stream = resources.enter_context(stream)
-        self.size = stream.seek(0, io.SEEK_END)
-        self.container = open_container(kind, stream, path)
+        size = stream.seek(0, io.SEEK_END)
+        beside = Folder(path) if path else Beside()
+        resources.callback(beside.close)
+        self.container = split.open_whole(kind, stream, path, beside)
         resources.callback(self.container.close)
+        self.size = size + self.container.other_bytes
         self.format = self.container.format or kind.format
         self._parent = parent
         # Whether another worker can reach a member without unpacking anything.

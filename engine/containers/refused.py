@@ -12,16 +12,7 @@ _MOUNT = "mount it read-only, and scan the folder"
 
 # What each is, what to do about it, and how it begins.
 _KINDS: dict[str, tuple[str, str, bytes | None]] = {
-    "rar": ("a RAR archive", _EXTRACT, rb"Rar!\x1a\x07"),
-    "archive-part": ("one part of a split archive", "join the parts, and scan the result", None),
-    "cab": ("a cabinet archive", _EXTRACT, rb"MSCF\0\0\0\0"),
     "wim": ("a Windows image archive", _EXTRACT, rb"MSWIM\0\0\0"),
-    "xar": ("a XAR archive", _EXTRACT, rb"xar!\0\x1c"),
-    "cpio": ("a cpio archive", _EXTRACT, rb"07070[127][0-9A-Fa-f]{70}[ -~]{1,255}\0"),
-    "lha": ("an LHA archive", _EXTRACT, rb"..-lh[0-7d]-.{13}[\0-\x03]"),
-    "lz4": ("an LZ4 stream", _EXTRACT, rb"\x04\x22\x4d\x18"),
-    "lzip": ("an lzip stream", _EXTRACT, rb"LZIP\x01"),
-    "compress": ("a Unix compress stream", _EXTRACT, rb"\x1f\x9d\x90"),
     "zisofs": ("a compressed file of a disc", _EXTRACT, rb"\x37\xe4\x53\x96\xc9\xdb\xd6\x07"),
     "android-backup": ("an Android backup", _EXTRACT, rb"ANDROID BACKUP\n"),
     "pst": ("an Outlook mailbox", _EXTRACT, rb"!BDN....S[MO]"),

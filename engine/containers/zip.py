@@ -14,8 +14,16 @@ from stat import S_ISLNK
 from typing import TYPE_CHECKING, BinaryIO
 
 from facesieve.engine.container import LINK, SMALL_BYTES, Container, Member
-from facesieve.engine.errors import EvidenceError, Refused
-from facesieve.engine.files.streams import forward_only, random_access, read_some, window
+from facesieve.engine.containers import spanned, split
+from facesieve.engine.errors import EvidenceError, MissingPart, Refused
+from facesieve.engine.files.beside import Beside
+from facesieve.engine.files.streams import (
+    forward_only,
+    from_pieces,
+    random_access,
+    read_some,
+    window,
+)
 from facesieve.engine.record import name_from_bytes
 
 if TYPE_CHECKING:
@@ -23,6 +31,7 @@ if TYPE_CHECKING:
 
 _LOCAL = struct.Struct("<4s2xHHHHIIIHH")
 _LOCAL_MAGIC, _END_MAGIC = b"PK\x03\x04", b"PK\x05\x06"
+_SPANNED = b"PK\x07\x08"  # before the first member of a split archive
 _ENCRYPTED, _SIZES_FOLLOW, _UTF8 = 0x1, 0x8, 0x800
 _STORED, _DEFLATE, _DEFLATE64, _BZIP2, _LZMA, _ZSTD, _XZ = 0, 8, 9, 12, 14, 93, 95
 _METHODS = (_STORED, _DEFLATE, _DEFLATE64, _BZIP2, _LZMA, _ZSTD, _XZ)
@@ -31,7 +40,7 @@ _WRONG_CHECKSUM = "the ZIP checksum does not match"
 
 
 def sniff(head: bytes, tail: bytes) -> str | None:
-    if head.startswith((_LOCAL_MAGIC, _END_MAGIC, b"PK\x07\x08PK\x03\x04")):
+    if head.startswith((_LOCAL_MAGIC, _END_MAGIC, _SPANNED + _LOCAL_MAGIC)):
         return "zip"
     end = tail.rfind(_END_MAGIC)  # after other bytes, as in a self-extracting program
     if end >= 0 and end + 22 + int.from_bytes(tail[end + 20 : end + 22], "little") == len(tail):
@@ -39,8 +48,16 @@ def sniff(head: bytes, tail: bytes) -> str | None:
     return None
 
 
-def open_container(format: str, stream: BinaryIO, path: str | None) -> Container:
+def open_among(format: str, stream: BinaryIO, beside: Beside) -> Container:
+    if parts := spanned.open_parts(stream, beside):
+        return _Spanned(parts)
+    stream.seek(0)
+    if stream.read(8) == _SPANNED + _LOCAL_MAGIC and not spanned.has_end(stream):
+        return split.Unfinished(Zip(stream), always=True)
     return Zip(stream)
+
+
+parts_of = spanned.parts_of
 
 
 class Zip(Container):
@@ -56,13 +73,17 @@ class Zip(Container):
         except (zipfile.BadZipFile, UnicodeDecodeError, NotImplementedError, OSError) as error:
             self._damage = f"the ZIP index is missing or damaged ({error})"
             self._entries = list(_without_index(stream))
-        else:  # the index found in a cut archive may be that of a ZIP stored inside it
-            first = min((entry.header_offset for entry in self._entries), default=0)
-            unlisted = takewhile(lambda entry: entry.header_offset < first, _without_index(stream))
-            if first > 0 and (earlier := list(unlisted)):
-                self._damage = "the ZIP index leaves out some members"
-                self._entries = earlier + self._entries
+        else:
+            self._settle_index()
         self.count = len(self._entries)
+
+    def _settle_index(self) -> None:
+        """The index found in a cut archive may be that of a ZIP stored inside it."""
+        first = min((entry.header_offset for entry in self._entries), default=0)
+        found = _without_index(self._stream)
+        if first > 0 and (earlier := list(takewhile(lambda e: e.header_offset < first, found))):
+            self._damage = "the ZIP index leaves out some members"
+            self._entries = earlier + self._entries
 
     def members(self) -> Iterator[Member]:
         for index, entry in enumerate(self._entries):
@@ -99,6 +120,31 @@ class Zip(Container):
         return _checked(_unpacker(entry.compress_type, packed), entry)
 
 
+class _Spanned(Zip):
+    """An archive in parts. Its index gives each member's place within the part where it starts."""
+
+    def __init__(self, parts: spanned.Parts) -> None:
+        self._parts, self.other_bytes = parts, parts.other_bytes
+        self._lost: dict[str, MissingPart] = {}
+        super().__init__(parts.stream)
+
+    def members(self) -> Iterator[Member]:
+        missing = self._parts.missing
+        with split.blaming(missing):
+            for member in super().members():
+                member.problem = member.problem or self._lost.get(member.key)
+                yield member
+        if missing:
+            raise missing
+
+    def _settle_index(self) -> None:
+        for index, entry in enumerate(self._entries):
+            try:
+                entry.header_offset = self._parts.place(entry)
+            except MissingPart as error:
+                self._lost[str(index)] = error
+
+
 def _name(entry: ZipInfo) -> str:
     """Many tools write UTF-8 without saying so. The format's own default is code page 437."""
     if not entry.flag_bits & _UTF8:
@@ -126,30 +172,18 @@ def _unpacker(method: int, packed: BinaryIO) -> Callable[[int], bytes]:
         import inflate64
 
         inflater = inflate64.Inflater()
-        return _from_pieces(map(inflater.inflate, iter(lambda: packed.read(4096), b"")))
-    return _from_pieces(_inflate(packed))
+        return from_pieces(map(inflater.inflate, iter(lambda: packed.read(4096), b"")))
+    return from_pieces(inflate(packed))
 
 
-def _inflate(packed: BinaryIO) -> Iterator[bytes]:
-    inflater = zlib.decompressobj(-zlib.MAX_WBITS)
+def inflate(packed: BinaryIO, window_bits: int = -zlib.MAX_WBITS) -> Iterator[bytes]:
+    inflater = zlib.decompressobj(window_bits)
     while not inflater.eof:
         data = inflater.unconsumed_tail or read_some(packed, _PIECE)
         piece = inflater.decompress(data, 4 * _PIECE)
         if not data and not piece:
             return
         yield piece
-
-
-def _from_pieces(pieces: Iterator[bytes]) -> Callable[[int], bytes]:
-    pieces, held = filter(None, pieces), b""
-
-    def read(count: int) -> bytes:
-        nonlocal held
-        held = held or next(pieces, b"")
-        piece, held = held[:count], held[count:]
-        return piece
-
-    return read
 
 
 def _checked(unpack: Callable[[int], bytes], entry: ZipInfo) -> BinaryIO:
@@ -195,7 +229,8 @@ def _without_index(stream: BinaryIO) -> Iterator[ZipInfo]:
     """The members of a cut or carved archive, from the header in front of each."""
     from zipfile import ZipInfo
 
-    offset = 0
+    stream.seek(0)
+    offset = len(_SPANNED) if stream.read(len(_SPANNED)) == _SPANNED else 0
     while stream.seek(offset) >= 0 and len(header := stream.read(_LOCAL.size)) == _LOCAL.size:
         magic, flags, method, _, _, crc, packed, size, name, extra = _LOCAL.unpack(header)
         if magic != _LOCAL_MAGIC or (flags & _SIZES_FOLLOW and method != _DEFLATE):

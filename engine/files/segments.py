@@ -30,7 +30,7 @@ def later_segments(path: str) -> list[str]:
     if not (first := _FIRST.search(path)):
         return []
     stem = path[: first.start(1)]
-    found = (_find(stem, suffix) for suffix in _following(first[1]))
+    found = (_find(stem, suffix) for suffix in following_suffixes(first[1]))
     return list(filter(None, itertools.takewhile(bool, found)))
 
 
@@ -96,7 +96,9 @@ def _is_later_raw(path: str, size: int, on_disk: bool) -> bool:
         return True
     if not on_disk or size < _MEBIBYTE:
         return False
-    return any(_find(stem, other) for other in ("a" * len(suffix), next(_following(suffix), "aa")))
+    return any(
+        _find(stem, other) for other in ("a" * len(suffix), next(following_suffixes(suffix), "aa"))
+    )
 
 
 def _split(path: str) -> tuple[str, str]:
@@ -108,7 +110,7 @@ def _reaches(first: str, path: str) -> bool:
     return path.lower() in map(str.lower, later_segments(first))
 
 
-def _following(suffix: str) -> Iterator[str]:
+def following_suffixes(suffix: str) -> Iterator[str]:
     """After 001 comes 002, after aa comes ab, and after E01 come E02 to E99 and then EAA."""
     if suffix.isdigit():
         return (str(number).zfill(len(suffix)) for number in itertools.count(int(suffix) + 1))

@@ -45,6 +45,19 @@ def rewindable(read: Callable[[int], bytes]) -> BinaryIO:
     return cast(BinaryIO, _Rewindable(read))
 
 
+def from_pieces(pieces: Iterator[bytes]) -> Callable[[int], bytes]:
+    """A `read(count)` for `forward_only` or `rewindable`."""
+    pieces, held = filter(None, pieces), memoryview(b"")
+
+    def read(count: int) -> bytes:
+        nonlocal held
+        held = held or memoryview(next(pieces, b""))
+        piece, held = held[:count], held[count:]
+        return bytes(piece)
+
+    return read
+
+
 def read_some(stream: BinaryIO, count: int) -> bytes:
     """Up to `count` bytes. Unlike `read`, it does not lose what came before an error."""
     piece: bytes = getattr(stream, "read1", stream.read)(count)

@@ -10,17 +10,18 @@ from typing import BinaryIO
 from msgspec.structs import replace
 
 from facesieve.engine.container import HEAD_BYTES, SMALL_BYTES, TAIL_BYTES, Kind, identify, utc_time
-from facesieve.engine.containers import appended, refused
+from facesieve.engine.containers import appended, refused, split
 from facesieve.engine.containers.opener import Cursor, Opener, disk_path, ends
 from facesieve.engine.damage import Surviving, problem
 from facesieve.engine.errors import Changed, EvidenceError, Refused
 from facesieve.engine.files import reads, segments
+from facesieve.engine.files.beside import Folder
 from facesieve.engine.files.hashes import Hashes
 from facesieve.engine.files.randomness import looks_encrypted
 from facesieve.engine.files.stamps import stamp_of
 from facesieve.engine.files.streams import take
 from facesieve.engine.media.limits import MAX_STILL_BYTES, read_whole
-from facesieve.engine.record import Status
+from facesieve.engine.record import Status, readable
 from facesieve.engine.task import Action, Finding, Outcome, Task
 from facesieve.engine.worker.list_members import MAX_DEPTH, next_page
 
@@ -36,6 +37,7 @@ class Reading:
         self.outcome = Outcome(self.record, task.stamp)
         self.content: bytes | BinaryIO | None = None
         self._kind: Kind | None = None  # of a container
+        self._leader: str | None = None  # the file that this one is read as a part of
         self._parent: Cursor | None = None  # keeps `content` readable
         try:
             with opener.checked():
@@ -158,7 +160,9 @@ class Reading:
 
     def _sniff(self, head: bytes, tail: bytes) -> None:
         size = SMALL_BYTES if self.record.size is None else self.record.size  # unknown if large
-        if kind := identify(head, tail):
+        if path := disk_path(self.task):
+            self._leader = split.leader_of(Folder(path))
+        if not self._leader and (kind := identify(head, tail)):
             self.record.format, self._kind = kind.format, kind if kind.module else None
         else:
             self.record.looks_encrypted = looks_encrypted(head, size)
@@ -168,6 +172,10 @@ class Reading:
         if task.damage:
             status = "partial" if record.format else "failed"
             self.outcome.problem = replace(task.damage, status=status)
+        if self._leader:
+            record.status, record.format = "skipped", "part"
+            record.error = readable(f"a part of {self._leader}, where its files are listed")
+            return
         if self._kind:
             record.status = "container"
             self._open_container(self._kind)
@@ -176,7 +184,7 @@ class Reading:
             if record.format in appended.FORMATS and (record.size or 0) <= MAX_STILL_BYTES:
                 self._list_appended(record.format)
         elif record.size and not task.damage and refused.is_archive_part(task.path):
-            raise refused.refusal("archive-part")
+            raise segments.StraySegment(split.STRAY)
         self._check_is_no_stray_segment()
 
     def _check_is_no_stray_segment(self) -> None:

@@ -15,7 +15,6 @@ def mail():
 
 
 SAMPLES = {
-    "rar": b"Rar!\x1a\x07\x01\0",
     "pst": b"!BDN\1\2\3\4SM\x17\0",
     "eml": mail(),
     "mbox": b"From a@example.org Mon Jan  5 10:00:00 2026\n" + mail(),
