@@ -8,6 +8,7 @@ from PIL import Image
 
 from facesieve import Scanner
 from support import disk_images
+from support.archives import ENCRYPTED_RAR
 from support.media_files import STORED, encode, exif_with, heic, video
 from support.needs import require_module
 
@@ -65,7 +66,7 @@ def test_nothing_unread_looks_clean(scan, face, tmp_path):
     files = {
         "partial": photo[: len(photo) * 3 // 4],
         "failed": photo[:200],
-        "refused": b"Rar!\x1a\x07\0",
+        "refused": ENCRYPTED_RAR,
         "container": encode(face, "PDF"),
     }
     records = scan(tmp_path, files)

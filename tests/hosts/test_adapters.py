@@ -11,6 +11,7 @@ import pytest
 
 from facesieve import Scanner
 from facesieve.cli import main
+from support.archives import ENCRYPTED_RAR
 from support.examples import example
 from support.needs import require
 from support.scans import make_folder
@@ -96,11 +97,11 @@ def test_taking_over_writes_ipeds_attributes_except_for_previews(tmp_path, evide
 
 def test_iped_hears_of_files_appended_to_a_picture(tmp_path, portrait_file):
     path = tmp_path / "two.jpg"
-    path.write_bytes(portrait_file.read_bytes() * 2 + b"Rar!\x1a\x07\0")
+    path.write_bytes(portrait_file.read_bytes() * 2 + ENCRYPTED_RAR)
     done = run_iped(tmp_path, [{"path": path, "type": "image/jpeg"}], "--take-over")
     [item] = json.loads(done.stdout)["items"]
     assert (item["facesieve:status"], item["facesieve:count"]) == ("partial", 2)
-    assert "RAR" in item["facesieve:error"]
+    assert "encrypted" in item["facesieve:error"]
     assert "face_locations" not in item
 
 

@@ -12,6 +12,7 @@ from facesieve.engine.task import Action, Task
 from facesieve.engine.worker.read import Reading
 from support.disk_images import run, tree
 
+ENCRYPTED_RAR = b"Rar!\x1a\x07\0\xce\x99\x73\x80\0\x0d\0" + bytes(6)
 FILES = {f"d/{n}.bin": random.Random(n).randbytes(30_000) * (n + 1) for n in range(3)}
 FILES |= {"d/é.txt": b"words " * 9000, "last.bin": random.Random(9).randbytes(70_000)}
 

@@ -8,6 +8,7 @@ import pytest
 from facesieve import Scanner
 from facesieve.engine.containers import appended, refused
 from facesieve.engine.containers.opener import Opener
+from support.archives import ENCRYPTED_RAR
 from support.media_files import encode, heic, video
 from support.scans import make_folder, scan, zipped
 
@@ -65,7 +66,7 @@ def test_detect_takes_a_picture_with_an_appended_file(portrait_file):
 
 
 def test_a_resumed_case_holds_each_appended_file_once(tmp_path):
-    evidence = make_folder(tmp_path / "evidence", {"a.jpg": JPEG + PNG + b"Rar!\x1a\x07\0"})
+    evidence = make_folder(tmp_path / "evidence", {"a.jpg": JPEG + PNG + ENCRYPTED_RAR})
     first, again = (scan(evidence, workers=1, case=tmp_path / "case") for _ in range(2))
     assert [record.status for record in first] == ["ok", "refused", "ok"]
     assert [record.locator for record in again] == [record.locator for record in first]
