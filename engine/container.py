@@ -105,13 +105,13 @@ class Kind(NamedTuple):
 
 
 def identify(head: bytes, tail: bytes) -> Kind | None:
-    """Media is looked for first, and then each kind of container."""
+    """Media is looked for first, then each kind of container, then video with no proper start."""
     if format := medium.sniff(head):
         return Kind(format)
     for name, module in _modules().items():
         if format := module.sniff(head, tail):
             return Kind(format, name)
-    return None
+    return Kind(format) if (format := medium.sniff_fragment(head)) else None
 
 
 def open_container(

@@ -14,6 +14,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, BinaryIO, Protocol, cast
 
 from facesieve.engine.errors import EvidenceError
+from facesieve.engine.media.fragments import sniff as sniff_fragment
 from facesieve.engine.media.header import Header
 from facesieve.engine.media.libraries import blamed_if_broken
 from facesieve.engine.media.signatures import HEAD_BYTES, sniff
@@ -22,7 +23,16 @@ from facesieve.export.errors import FacesieveError
 if TYPE_CHECKING:
     from facesieve.engine.frame import Frame, ScaleNeeded
 
-__all__ = ["DEFAULT_FPS", "HEAD_BYTES", "Header", "frames", "probe", "read_picture", "sniff"]
+__all__ = [
+    "DEFAULT_FPS",
+    "HEAD_BYTES",
+    "Header",
+    "frames",
+    "probe",
+    "read_picture",
+    "sniff",
+    "sniff_fragment",
+]
 
 DEFAULT_FPS = 1.0
 
@@ -34,8 +44,9 @@ _FORMATS = {
     "jxl": "jxl",
     "camera_raw": "raw",
     "bitmap": "avif bmp dds gif icns ico jpeg2000 pcx pnm psd qoi tiff webp",
-    "video": "asf avi dhav dv flv h264 hevc ivf matroska mov mp4 mpeg mpegts mpegvideo mxf ogg "
-    "realmedia wtv y4m",
+    "video": "asf av1 avi bink dhav dirac dnxhd dv flic flv gxf h263 h264 hevc hxvs ifv ivf m4v "
+    "matroska mov mp4 mpeg mpegts mpegvideo mpjpeg mxf nsv nut nuv ogg realmedia roq smjpeg smk "
+    "vc1 vvc wtv y4m",
 }
 _FAMILIES = {name: family for family, names in _FORMATS.items() for name in names.split()}
 VIDEO_FORMATS = frozenset(_FORMATS["video"].split())

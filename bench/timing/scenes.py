@@ -70,7 +70,7 @@ def write_clip(path: Path, size: Size, frames: int, seed: int = 0) -> Path:
     pixels, _ = scene((width + 64, height), seed=seed)
     with av.open(path, "w") as container:
         video = container.add_stream("h264", 25, {"preset": "superfast"})
-        video.width, video.height = size
+        video.codec_context.width, video.codec_context.height = size
         for number in range(frames):
             view = np.ascontiguousarray(pixels[:, abs(number % 128 - 64) :][:, :width])
             container.mux(video.encode(av.VideoFrame.from_ndarray(view, "rgb24")))

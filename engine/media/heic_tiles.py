@@ -13,6 +13,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from facesieve.engine.frame import Frame, ScaleNeeded
+from facesieve.engine.media.ffmpeg_colours import converted
 from facesieve.engine.media.ffmpeg_damage import erase, has_gap
 from facesieve.engine.media.heic_items import Item
 from facesieve.engine.media.limits import MAX_VIDEO_PIXELS, check_size
@@ -129,8 +130,7 @@ def as_coded(item: Item, scale_needed: ScaleNeeded) -> Iterator[Frame]:
         factor = reduction(scale_needed, width, height)
         size = -(-width // factor), -(-height // factor)
         with suppress(av.FFmpegError):
-            rgb = VideoReformatter().reformat(picture, *size, "rgb24", threads=1).to_ndarray()
-            yield upright_frame(np.asarray(rgb, np.uint8), width, height)
+            yield upright_frame(converted(VideoReformatter(), picture, *size), width, height)
 
 
 def _grid(photo: Item, items: dict[int, Item]) -> tuple[list[Item], int]:

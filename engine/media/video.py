@@ -11,7 +11,8 @@ from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
 
 from facesieve.engine.errors import EvidenceError, NotMedia
-from facesieve.engine.frame import Frame, Pixels, ScaleNeeded
+from facesieve.engine.frame import Frame, ScaleNeeded
+from facesieve.engine.media.ffmpeg_colours import converted
 from facesieve.engine.media.header import Header
 from facesieve.engine.media.limits import MAX_VIDEO_PIXELS, check_size
 from facesieve.engine.media.pixels import orientation_of, shown_size, upright_frame
@@ -19,7 +20,8 @@ from facesieve.engine.media.sampling import sampling_rate
 from facesieve.engine.media.video_track import Track
 
 # Naming the demuxer keeps FFmpeg from taking the bytes for a playlist. Others: the format's name.
-_DEMUXERS = {"realmedia": "rm", "y4m": "yuv4mpegpipe"}
+_DEMUXERS = {"av1": "obu", "mpjpeg": "mjpeg", "realmedia": "rm", "y4m": "yuv4mpegpipe"}
+_UNTIMED = "mpjpeg"  # its pictures may be minutes apart, so all are scanned
 _OPTIONS = {"protocol_whitelist": "none", "max_pixels": str(MAX_VIDEO_PIXELS), "threads": "1"}
 _LEAST_SAMPLES = 4
 # PyAV 18 must be told to accept tags that are not UTF-8. PyAV 19 does so, and has no such option.
@@ -40,12 +42,13 @@ def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float)
                 if all(size := _size(video)):
                     check_size(*size, MAX_VIDEO_PIXELS)
                 count, duration_s = _length(container, video)
-                track = Track(
-                    container, video, sampling_rate(fps, count, duration_s, _LEAST_SAMPLES)
-                )
+                rate = sampling_rate(fps, count, duration_s, _LEAST_SAMPLES)
+                track = Track(container, video, math.inf if format == _UNTIMED else rate)
                 for index, time_s, picture in track.samples():
                     frame = _frame(picture, reformatter, scale_needed, index, time_s)
                     frame.track = number
+                    if format == _UNTIMED:
+                        frame.time_s = None
                     yield frame
                 damage = damage or track.damage
         number += 1
@@ -58,6 +61,9 @@ def probe(format: str, stream: BinaryIO) -> Header:
     with _open(format, stream) as container:
         video = _videos(container)[0]
         count, duration_s = _length(container, video)
+        if format == _UNTIMED:
+            first = next(container.demux(video)).size
+            count, duration_s = container.size // max(first, 1), None
         return Header(*_size(video), frames=max(count, 1), duration_s=duration_s)
 
 
@@ -67,11 +73,25 @@ def count_tracks(format: str, stream: BinaryIO) -> int:
 
 
 def _open(format: str, stream: BinaryIO) -> InputContainer:
+    container = _demux(format, stream, _OPTIONS)
+    if format in ("mov", "mp4") and any(map(_is_trimmed, container.streams.video)):
+        container.close()
+        container = _demux(format, stream, _OPTIONS | {"ignore_editlist": "1"})
+    return container
+
+
+def _is_trimmed(video: av.VideoStream) -> bool:
+    """Whether an edit list hides frames that the file still holds."""
+    shown = video.index_entries
+    return 0 < video.frames != len(shown) or any(entry.is_discard for entry in shown)
+
+
+def _demux(format: str, stream: BinaryIO, options: dict[str, str]) -> InputContainer:
     stream.seek(0)
     try:
         demuxer = _DEMUXERS.get(format, format)
         return cast(
-            InputContainer, av.open(stream, "r", format=demuxer, options=_OPTIONS, **_ANY_METADATA)
+            InputContainer, av.open(stream, "r", format=demuxer, options=options, **_ANY_METADATA)
         )
     except av.FFmpegError as error:
         raise EvidenceError(f"cannot open the {format} video: {error.strerror}") from error
@@ -110,8 +130,7 @@ def _frame(
     width, height, orientation = picture.width, picture.height, _orientation(picture)
     scale = min(scale_needed(*shown_size(width, height, orientation)), 1)
     size = (max(math.ceil(side * scale - 1e-6), 1) for side in (width, height))
-    rgb = reformatter.reformat(picture, next(size), next(size), "rgb24", threads=1)
-    pixels = cast(Pixels, rgb.to_ndarray())
+    pixels = converted(reformatter, picture, next(size), next(size))
     return upright_frame(pixels, width, height, orientation, index, round(time_s, 3))
 
 

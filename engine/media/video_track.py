@@ -4,6 +4,8 @@ import heapq
 import math
 from collections import deque
 from collections.abc import Iterator
+from fractions import Fraction
+from itertools import chain
 from typing import Any, NamedTuple
 
 import av
@@ -24,6 +26,29 @@ class SampledFrame(NamedTuple):
     number: int
     time_s: float
     picture: av.VideoFrame
+
+
+class _Clock:
+    """Time runs on, a frame's length at a time, wherever stamps are absent, stall or jump back."""
+
+    def __init__(self, unit_s: float, rate: Fraction | int) -> None:
+        self._unit_s, self._usual_s = unit_s, 1 / float(rate)
+        self._time_s = self._step_s = 0.0
+        self._stamped: tuple[int, float] | None = None  # the last stamp, and its time
+
+    def tick(self, stamp: int | None, duration: int) -> float:
+        """The next frame's time."""
+        time_s = self._time_s + self._step_s
+        if stamp is not None:
+            if self._stamped and stamp > self._stamped[0]:
+                since_s = (stamp - self._stamped[0]) * self._unit_s
+                time_s = max(self._stamped[1] + since_s, self._time_s)
+            self._stamped = stamp, time_s
+        # A rate is guessed from the stamps, so it is too low where only some frames have one.
+        length_s = duration * self._unit_s
+        self._time_s = time_s
+        self._step_s = length_s if self._usual_s / 16 < length_s < self._usual_s else self._usual_s
+        return time_s
 
 
 class Track:
@@ -95,25 +120,29 @@ class Track:
         return pictures
 
     def _pictures(self) -> Iterator[av.VideoFrame]:
-        for packet in self._packets():
-            yield from self._decode(packet)
-        yield from self._decode(None)
+        """Decoders drop, without a word, the frames that come before the first key frame."""
+        starts_late, owed = None, 0
+        for packet in chain(self._packets(), [None]):
+            if packet is not None:
+                starts_late = not packet.is_keyframe if starts_late is None else starts_late
+                owed += 1
+            pictures = self._decode(packet)
+            owed -= len(pictures)
+            yield from pictures
+        if starts_late and owed > 0:
+            self._note("it starts between key frames")
 
     def _decode_all(self) -> Iterator[SampledFrame]:
-        """Time runs on at the frame rate wherever stamps are absent, stall or jump back."""
-        usual_s = 1 / float(self._video.guessed_rate or self._video.average_rate or 25)
-        shown, latest = None, None
+        clock = _Clock(self._unit_s, self._video.guessed_rate or self._video.average_rate or 25)
+        shown = None
         for number, picture in enumerate(self._pictures()):
             # AVI stamps frames in the order stored, and the decoder's stamp restores the order.
-            stamp = picture.dts if picture.dts is not None else picture.pts
-            time_s = 0.0
-            if shown is not None:
-                is_later = stamp is not None and latest is not None and stamp > latest
-                step_s = (stamp - latest) * self._unit_s if is_later else usual_s  # type: ignore[operator]
-                time_s = shown.time_s + step_s
-                if is_sampled(shown.time_s, time_s, self._rate):
-                    yield shown
-            shown, latest = SampledFrame(number, time_s, picture), stamp
+            time_s = clock.tick(
+                picture.pts if picture.dts is None else picture.dts, picture.duration
+            )
+            if shown is not None and is_sampled(shown.time_s, time_s, self._rate):
+                yield shown
+            shown = SampledFrame(number, time_s, picture)
         if shown is not None:
             yield shown
 

@@ -72,7 +72,7 @@ def _video() -> bytes:
     with av.open(buffer := io.BytesIO(), "w", format="mp4") as container:
         stream = container.add_stream("mpeg4", rate=1, options={"qmax": "4"})
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width = photo.shape[:2]
+        stream.codec_context.height, stream.codec_context.width = photo.shape[:2]
         for second in range(_VIDEO_SECONDS):
             pixels = photo if second >= _FACE_FROM_S else np.full_like(photo, 128)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))

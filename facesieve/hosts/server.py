@@ -77,7 +77,8 @@ class _Server:
             if isinstance(request, Reply):
                 self._answer(request)
             elif request.head is not None:
-                self._answer(Reply(request.id, line, format=medium.sniff(request.head)))
+                format = medium.sniff(request.head) or medium.sniff_fragment(request.head)
+                self._answer(Reply(request.id, line, format=format))
             else:
                 scans.append((Reply(request.id, line), request))
         try:

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from facesieve.engine import medium
+from facesieve.engine.container import HEAD_BYTES
 from facesieve.engine.errors import EvidenceError
 
 # How a picture is stored so that each EXIF orientation shows it upright.
@@ -41,7 +42,8 @@ def exif_with(orientation):
 
 def decode(content, scale=1.0, **options):
     """The frames, and the error that followed them if there was one."""
-    format, frames = medium.sniff(content[: medium.HEAD_BYTES]), []
+    head = content[: HEAD_BYTES]
+    format, frames = medium.sniff(head) or medium.sniff_fragment(head), []
     try:
         frames.extend(medium.frames(format, content, lambda w, h: scale, **options))
     except EvidenceError as error:
