@@ -24,6 +24,10 @@ class NotMedia(EvidenceError):
     """The file looked like media and holds no picture, as an MP4 of sound does: `not_media`."""
 
 
+class Unsupported(EvidenceError):
+    """A decoder lacks a feature that the file uses. That is no damage: another may give it all."""
+
+
 class Transient(EvidenceError):
     """The cause is not in the file's content, so a resumed case tries the file again."""
 

@@ -13,7 +13,7 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, BinaryIO, Protocol, cast
 
-from facesieve.engine.errors import EvidenceError
+from facesieve.engine.errors import EvidenceError, NotMedia, Refused, Transient, Unsupported
 from facesieve.engine.media.fragments import sniff as sniff_fragment
 from facesieve.engine.media.header import Header
 from facesieve.engine.media.libraries import blamed_if_broken
@@ -35,6 +35,7 @@ __all__ = [
 ]
 
 DEFAULT_FPS = 1.0
+_FINAL = (Refused, NotMedia, Transient)  # which no other decoder would change
 
 # The formats that each module of `media/` decodes.
 _FORMATS = {
@@ -43,16 +44,41 @@ _FORMATS = {
     "heic": "heic",
     "jxl": "jxl",
     "camera_raw": "raw",
-    "bitmap": "avif bmp dds gif icns ico jpeg2000 pcx pnm psd qoi tiff webp",
-    "video": "asf av1 avi bink dhav dirac dnxhd dv flic flv gxf h263 h264 hevc hxvs ifv ivf m4v "
-    "matroska mov mp4 mpeg mpegts mpegvideo mpjpeg mxf nsv nut nuv ogg realmedia roq smjpeg smk "
-    "vc1 vvc wtv y4m",
+    "bitmap": "avif blp bmp cur dcx dds dib fits ftex gbr gif icns ico im jpeg2000 mcidas msp pcd "
+    "pcx pixar pnm psd qoi sun tga tiff webp xpm xv",
+    "video": "asf av1 avi bink dhav dirac dnxhd dv flic flv gxf h263 h264 hevc hxvs iff ifv ivf "
+    "m4v matroska mov mp4 mpeg mpegts mpegvideo mpjpeg mxf nsv nut nuv ogg realmedia roq smjpeg "
+    "smk vc1 vvc wtv y4m",
+    "rare.ffmpeg": "dpx exr hdr pam pfm pict sgi xbm xwd",
+    "rare.ktx": "ktx",
+    "rare.metafile": "emf wmf",
+    "rare.codecs": "jxr",
 }
 _FAMILIES = {name: family for family, names in _FORMATS.items() for name in names.split()}
 VIDEO_FORMATS = frozenset(_FORMATS["video"].split())
-# The sample that tries each format's library. Pillow has further libraries for these four.
-_OWN_LIBRARY = ("avif", "jpeg2000", "tiff", "webp")
-_SHARED_SAMPLES = {"bitmap": "gif", "video": "mp4"}
+# The modules that are tried, in this order, where that one fails.
+_SECOND_CHOICES = {
+    "rare.psd": "psd",
+    "rare.tiff": "raw tiff",
+    "rare.raw_preview": "raw",
+    "rare.heif": "avif heic",
+    "rare.codecs": "bmp jpeg2000 png",
+    "rare.ffmpeg": "bmp dds fits gif jpeg jpeg2000 pcx png pnm psd qoi sun tga tiff webp xpm",
+    "bitmap": "sgi xbm",
+}
+# The sample that tries each module's library, if not the format's own.
+_SAMPLES = {
+    "bitmap": "gif",
+    "video": "mp4",
+    "rare.ffmpeg": "exr",
+    "rare.heif": "exr",
+    "rare.metafile": "gif",
+    "rare.raw_preview": "raw",
+    "rare.tiff": "bigtiff",
+    "rare.codecs": "jxr",
+}
+_OWN_LIBRARY = ("avif", "jpeg2000", "tiff", "webp")  # Pillow has further libraries for these
+_SAMPLE_READERS = _FAMILIES | {"bigtiff": "rare.tiff", "psd": "rare.psd"}
 
 
 class _Decoder(Protocol):
@@ -64,7 +90,8 @@ class _Decoder(Protocol):
         fps: float,
     ) -> Iterator[Frame]: ...
 
-    def probe(self, format: str, stream: BinaryIO) -> Header: ...
+    def probe(self, format: str, stream: BinaryIO) -> Header:
+        """The rarer decoders have none."""
 
 
 def frames(
@@ -79,14 +106,29 @@ def frames(
     is damaged, and that what survives was yielded. The pixels may be read-only. A broken library
     raises RunError.
     """
-    with _as_evidence_errors(format):
-        yield from _frames(format, content, scale_needed, fps)
+    done: set[int] = set()
+    try:
+        for frame in _frames(_family(format), format, content, scale_needed, fps):
+            done.add(frame.index)
+            yield frame
+    except EvidenceError as error:
+        if isinstance(error, _FINAL) or (done and format != "tiff"):
+            raise
+        yield from _second_choices(format, content, scale_needed, done, error)
 
 
 def probe(format: str, content: bytes | BinaryIO) -> Header:
-    """Describe a file from its headers, without decoding it."""
-    with _as_evidence_errors(format):
-        return _decoder(format).probe(format, _rewound(content))
+    """Describe a file from its headers. Only one that needs a rarer decoder is decoded."""
+    family = _family(format)
+    try:
+        with _as_evidence_errors(family, format):
+            if hasattr(decoder := _decoder(family), "probe"):
+                return decoder.probe(format, _rewound(content))
+    except EvidenceError as error:
+        if isinstance(error, _FINAL) or not _others(format):
+            raise
+    first = next(frames(format, content, full_size))
+    return Header(first.width, first.height)
 
 
 def read_picture(path: str | os.PathLike[str]) -> Frame:
@@ -108,27 +150,72 @@ def full_size(width: int, height: int) -> float:
     return 1.0
 
 
-def _frames(
+def _family(format: str) -> str:
+    if format not in _FAMILIES:
+        raise EvidenceError(f"there is no decoder for {format} pictures")
+    return _FAMILIES[format]
+
+
+def _others(format: str) -> list[str]:
+    return [family for family, names in _SECOND_CHOICES.items() if format in names.split()]
+
+
+def _second_choices(
     format: str,
     content: bytes | BinaryIO,
     scale_needed: ScaleNeeded,
-    fps: float = DEFAULT_FPS,
+    done: set[int],
+    complaint: EvidenceError,
+) -> Iterator[Frame]:
+    """The frames that are not `done`. The first decoder's complaint stands if it was of damage."""
+    is_damaged = not isinstance(complaint, Unsupported)
+    for family in _others(format):
+        found = False
+        try:
+            for frame in _frames(family, format, content, scale_needed, DEFAULT_FPS):
+                # One flat colour is how a decoder fills a picture of which nothing survives.
+                if frame.index not in done and not (is_damaged and _is_flat(frame)):
+                    found = True
+                    yield frame
+        except EvidenceError as error:
+            if isinstance(error, _FINAL) or (found and not is_damaged):
+                raise
+        if found and not is_damaged:
+            return
+        if found:
+            break
+    raise complaint
+
+
+def _is_flat(frame: Frame) -> bool:
+    return bool((frame.pixels == frame.pixels[0, 0]).all())
+
+
+def _frames(
+    family: str, format: str, content: bytes | BinaryIO, scale_needed: ScaleNeeded, fps: float
+) -> Iterator[Frame]:
+    with _as_evidence_errors(family, format):
+        yield from _decoded(family, format, content, scale_needed, fps)
+
+
+def _decoded(
+    family: str, format: str, content: bytes | BinaryIO, scale_needed: ScaleNeeded, fps: float
 ) -> Iterator[Frame]:
     found = False
-    for frame in _decoder(format).frames(format, _rewound(content), scale_needed, fps):
+    for frame in _decoder(family).frames(format, _rewound(content), scale_needed, fps):
         found = True
         yield frame
     if not found:
         raise EvidenceError(f"the {format} file holds no picture that can be decoded")
 
 
-def _decode_sample(format: str, content: bytes) -> None:
-    list(_frames(format, content, lambda width, height: 0.5))
+def _decode_sample(kind: str, content: bytes) -> None:
+    list(_decoded(_SAMPLE_READERS[kind], kind, content, lambda width, height: 0.5, DEFAULT_FPS))
 
 
 @cache
-def _decoder(format: str) -> _Decoder:
-    return cast(_Decoder, import_module(f"facesieve.engine.media.{_FAMILIES[format]}"))
+def _decoder(family: str) -> _Decoder:
+    return cast(_Decoder, import_module(f"facesieve.engine.media.{family}"))
 
 
 def _rewound(content: bytes | BinaryIO) -> BinaryIO:
@@ -139,11 +226,10 @@ def _rewound(content: bytes | BinaryIO) -> BinaryIO:
 
 
 @contextmanager
-def _as_evidence_errors(format: str) -> Iterator[None]:
+def _as_evidence_errors(family: str, format: str) -> Iterator[None]:
     """Decoders answer damaged input with every kind of exception."""
-    if format not in _FAMILIES:
-        raise EvidenceError(f"there is no decoder for {format} pictures")
-    kind = format if format in _OWN_LIBRARY else _SHARED_SAMPLES.get(_FAMILIES[format], format)
+    has_own = family == "bitmap" and format in _OWN_LIBRARY
+    kind = format if has_own else _SAMPLES.get(family, format)
     try:
         with blamed_if_broken(kind, _decode_sample):
             yield

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 import struct
 import warnings
 from collections.abc import Iterator
@@ -13,27 +14,44 @@ import numpy as np
 from PIL import Image
 from PIL.ImageFile import ImageFile
 
-from facesieve.engine.errors import EvidenceError
+from facesieve.engine.errors import EvidenceError, Unsupported
 from facesieve.engine.frame import Frame, Pixels, ScaleNeeded
 from facesieve.engine.media import exif
 from facesieve.engine.media.header import Header
-from facesieve.engine.media.limits import check_size
+from facesieve.engine.media.limits import check_size, read_whole
 from facesieve.engine.media.overrides import overridden
 from facesieve.engine.media.pixels import reduction, shown_size, shrink, to_8_bits, upright_frame
 from facesieve.engine.media.sampling import FEW_FRAMES, is_sampled, sampling_rate
 
-_PLUGINS = {"jpeg2000": "Jpeg2K", "pnm": "Ppm", "webp": "WebP"}  # others: the name, capitalised
+# Pillow's name for each format. Others: the name, capitalised.
+_NAMES = {"jpeg2000": "Jpeg2K", "mcidas": "McIdas", "pnm": "Ppm", "webp": "WebP", "xv": "XVThumb"}
+_PAGED = ("dcx", "tiff")
 _ANIMATED = ("avif", "gif", "png", "webp")
 _DEFAULT_DELAY_S = 0.1  # what browsers give a frame that asks for 10 ms or less
 _BAND_PIXELS = 1 << 24
 # What Pillow raises for a damaged file.
 DAMAGE = (OSError, SyntaxError, ValueError, EOFError, LookupError, struct.error)
+# How it says that it lacks a feature.
+_LACKS = re.compile("unknown (pixel|PCX) mode|unable to determine|Un(supported|implemented)")
+# Big-endian BigTIFF, Photoshop's large format, and its deep samples.
+_BEYOND_PILLOW = re.compile(rb"MM\0\+|8BPS\0(?:\x02|\x01.{17}[\x10\x20])", re.DOTALL)
+# It has no codec for the other compressions of TIFF, or one that reads only some files.
+_TIFF_CODECS = re.compile("raw|packbits|jpeg|group[34]|lzma|zstd|tiff_(lzw|ccitt|(adobe_)?deflate)")
+# Adobe's JPEG 2000 has one more part in each tile than it states.
+_EXTRA_TILE_PART = re.compile(rb"\xff\x90\0\x0a.{6}([^\0])\1", re.DOTALL)
 
 
 def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float) -> Iterator[Frame]:
     image = _open(format, stream)
-    if format == "tiff":
+    if format in _PAGED:
         yield from _pages(image, scale_needed)
+    elif format == "jpeg2000":
+        try:
+            yield from _still(image, scale_needed)
+        except OSError as error:
+            if _EXTRA_TILE_PART.search(read_whole(stream)):
+                raise Unsupported(f"cannot decode {format}: {error}") from error
+            raise
     elif format in _ANIMATED and (count := _frame_count(image)) != 1:
         yield from _animation(image, count, scale_needed, fps)
     else:
@@ -43,8 +61,8 @@ def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float)
 def probe(format: str, stream: BinaryIO) -> Header:
     image = _open(format, stream)
     size = shown_size(*image.size, _orientation(image))
-    count = max(_frame_count(image), 1) if format in (*_ANIMATED, "tiff") else 1
-    is_timed = count > 1 and format != "tiff"
+    count = max(_frame_count(image), 1) if format in (*_ANIMATED, *_PAGED) else 1
+    is_timed = count > 1 and format not in _PAGED
     return Header(*size, frames=count, duration_s=count * _delay_s(image) if is_timed else None)
 
 
@@ -62,13 +80,28 @@ def _check_limits(size: tuple[int, int], **options: object) -> None:
 
 def _open(format: str, stream: BinaryIO) -> ImageFile:
     """Only the sniffed format's plugin sees the bytes, and its own complaint is kept."""
-    name = _PLUGINS.get(format, format.capitalize())
-    plugin = import_module(f"PIL.{name}ImagePlugin")
+    name = _NAMES.get(format, format.capitalize())
+    plugin = import_module(f"PIL.{'Bmp' if format == 'dib' else name}ImagePlugin")
     threads = {"DEFAULT_MAX_THREADS": 1} if format == "avif" else {}
     stream.seek(0)
-    with _our_settings(), overridden(plugin, **threads):
+    if _BEYOND_PILLOW.match(stream.read(24)):
+        raise Unsupported(f"cannot decode {format}: it is of a rare kind")
+    stream.seek(0)
+    with _our_settings(), overridden(plugin, **threads), _noting_what_it_lacks(format):
         image: ImageFile = getattr(plugin, f"{name}ImageFile")(stream)
     return image
+
+
+@contextmanager
+def _noting_what_it_lacks(format: str) -> Iterator[None]:
+    try:
+        yield
+    except (*DAMAGE, NotImplementedError) as error:
+        is_unlisted = isinstance(error, KeyError) or isinstance(error.__cause__, KeyError)
+        lacks = _LACKS.search(str(error)) or (is_unlisted and format == "tiff")
+        if lacks and format not in _ANIMATED:  # other decoders give only the first frame
+            raise Unsupported(f"cannot decode {format}: {error}") from error
+        raise
 
 
 def _frame_count(image: ImageFile) -> int:
@@ -101,7 +134,17 @@ def _still(image: ImageFile, scale_needed: ScaleNeeded, index: int = 0) -> Itera
         _load(image)
     except (OSError, SyntaxError, ValueError):
         image.tile = []  # nothing more to read: the rows that were decoded stay
-        if image.format in ("PNG", "GIF", "BMP", "TIFF", "PPM") and _has_rows(image):
+        if image.format in (
+            "PNG",
+            "GIF",
+            "BMP",
+            "TIFF",
+            "PPM",
+            "DIB",
+            "PCX",
+            "SUN",
+            "TGA",
+        ) and _has_rows(image):
             yield _frame(image, scale_needed, index)
         raise
     yield _frame(image, scale_needed, index)
@@ -114,16 +157,28 @@ def _has_rows(image: ImageFile) -> bool:
 def _pages(image: ImageFile, scale_needed: ScaleNeeded) -> Iterator[Frame]:
     """A page that cannot be decoded does not hide those after it."""
     damage = None
-    for index in itertools.count():
-        if not _seek(image, index):
-            break
-        try:
-            yield from _still(image, scale_needed, index)
-        except (OSError, SyntaxError, ValueError) as error:
-            damage = damage or (index, error)
+    lacking: Unsupported | None = None
+    try:
+        for index in itertools.count():
+            with _noting_what_it_lacks("tiff"):
+                if not _seek(image, index):
+                    break
+            try:
+                yield from _still(image, scale_needed, index)
+            except (OSError, SyntaxError, ValueError) as error:
+                if _TIFF_CODECS.fullmatch(image.info.get("compression", "raw")):
+                    damage = damage or (index, error)
+                else:
+                    lacking = Unsupported(f"cannot decode page {index} of the TIFF file: {error}")
+    except Unsupported as error:
+        lacking = error
     if damage:
         page, cause = damage
-        raise EvidenceError(f"cannot decode page {page} of the TIFF file: {cause}") from cause
+        raise EvidenceError(
+            f"cannot decode page {page} of the {image.format} file: {cause}"
+        ) from cause
+    if lacking:
+        raise lacking
 
 
 def _animation(

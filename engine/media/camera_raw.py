@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, BinaryIO
 
 from facesieve.engine.errors import EvidenceError, MissingExtra
@@ -14,36 +13,33 @@ from facesieve.engine.media.pixels import reduction, shown_size, shrink, upright
 
 _ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # by LibRaw's `flip`
 _SAME_SHAPE = 0.02
-
-
-class _Unsupported(EvidenceError):
-    pass
+_UNREADABLE = "the RAW file is damaged, or LibRaw does not know its camera"
 
 
 def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float) -> Iterator[Frame]:
-    try:
-        raw = _open(stream)
-    except _Unsupported:
-        yield from _as_tiff(stream, scale_needed, fps)
-        raise
-    with raw:
-        width, height, orientation = _geometry(raw)
+    with open_raw(stream) as raw:
+        import rawpy
+
+        width, height, orientation = geometry(raw)
         check_size(width, height)
         frame = _preview(raw, scale_needed)
         if frame is None:
             factor = reduction(scale_needed, width, height, orientation)
-            pixels = raw.postprocess(half_size=factor > 1, use_camera_wb=True, user_flip=0)
+            try:
+                pixels = raw.postprocess(half_size=factor > 1, use_camera_wb=True, user_flip=0)
+            except rawpy.LibRawError as error:
+                raise EvidenceError(_UNREADABLE) from error
             pixels = shrink(pixels, factor // 2)
             frame = upright_frame(pixels, width, height, orientation)
     yield frame
 
 
 def probe(format: str, stream: BinaryIO) -> Header:
-    with _open(stream) as raw:
-        return Header(*shown_size(*_geometry(raw)))
+    with open_raw(stream) as raw:
+        return Header(*shown_size(*geometry(raw)))
 
 
-def _open(stream: BinaryIO) -> Any:
+def open_raw(stream: BinaryIO) -> Any:
     try:
         import rawpy
     except ModuleNotFoundError as error:
@@ -53,18 +49,10 @@ def _open(stream: BinaryIO) -> Any:
     try:
         return rawpy.imread(io.BytesIO(read_whole(stream)))
     except rawpy.LibRawError as error:
-        raise _Unsupported("the RAW file is damaged, or LibRaw does not know its camera") from error
+        raise EvidenceError(_UNREADABLE) from error
 
 
-def _as_tiff(stream: BinaryIO, scale_needed: ScaleNeeded, fps: float) -> Iterator[Frame]:
-    """Whatever a TIFF reader sees, which may be only a preview."""
-    from facesieve.engine.media import bitmap
-
-    with suppress(*bitmap.DAMAGE):
-        yield from bitmap.frames("tiff", stream, scale_needed, fps)
-
-
-def _geometry(raw: Any) -> tuple[int, int, int]:
+def geometry(raw: Any) -> tuple[int, int, int]:
     return raw.sizes.width, raw.sizes.height, _ORIENTATIONS[raw.sizes.flip & 7]
 
 
@@ -72,7 +60,7 @@ def _preview(raw: Any, scale_needed: ScaleNeeded) -> Frame | None:
     """The camera's own JPEG, if it shows the whole picture at the size needed."""
     import rawpy
 
-    width, height, orientation = _geometry(raw)
+    width, height, orientation = geometry(raw)
     shown = shown_size(width, height, orientation)
     try:
         preview = raw.extract_thumb()

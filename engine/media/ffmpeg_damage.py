@@ -59,6 +59,17 @@ def logged_damage() -> Iterator[list[str]]:
     )
 
 
+def own_packet(data: bytes) -> av.Packet:
+    """FFmpeg reads on past the end of damaged data.
+
+    A packet that it allocates has zeros there, but one that wraps our bytes has whatever lies next
+    to them in memory.
+    """
+    packet = av.Packet(len(data))
+    packet.update(data)
+    return packet
+
+
 def has_gap(picture: av.VideoFrame) -> bool:
     """Whether a block is still all zeros, as FFmpeg allocates it. In YUV that is no colour."""
     if not picture.format.name.startswith("yuv") or picture.colorspace == 0:

@@ -1,6 +1,6 @@
-"""Video that does not start at its beginning: behind a recorder's header, or part-way through.
+"""Media with no signature at its start: video behind a recorder's header or cut, and Photo CD.
 
-An archive may store such video too, so this is asked only of a file that nothing else claims.
+An archive may store such bytes too, so this is asked only of a file that nothing else claims.
 """
 
 import re
@@ -47,6 +47,8 @@ def sniff(head: bytes) -> str | None:
     """The format's name, given a file's start. 68 KB reach past the largest packet."""
     if b"\0" not in head:
         return None
+    if head.startswith(b"PCD_IPI", 2048):
+        return "pcd"
     if _is_transport_stream(head):
         return "mpegts"
     if (first := head.find(_START)) >= 0:

@@ -9,9 +9,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from facesieve.engine.errors import EvidenceError
+from facesieve.engine.errors import EvidenceError, Unsupported
 from facesieve.engine.frame import Frame, ScaleNeeded
 from facesieve.engine.media import heic_tiles
+from facesieve.engine.media.boxes import boxes
 from facesieve.engine.media.header import Header
 from facesieve.engine.media.heic_items import Item, photos_of, read_items
 from facesieve.engine.media.limits import check_size, read_whole
@@ -23,7 +24,27 @@ _DAMAGED = "damaged HEIC: part of a picture cannot be decoded"
 
 
 def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float) -> Iterator[Frame]:
+    """The photos, then any sequence that the file holds, as further tracks."""
     data = read_whole(stream)
+    parts = {kind for kind, _, _ in boxes(data)}
+    if b"moov" not in parts:
+        yield from _photos(data, scale_needed)
+        return
+    from facesieve.engine.media import video
+
+    damage = None
+    try:
+        yield from _photos(data, scale_needed) if b"meta" in parts else ()
+    except EvidenceError as error:
+        damage = error
+    for frame in video.frames(format, stream, scale_needed, fps):
+        frame.track += b"meta" in parts
+        yield frame
+    if damage:
+        raise damage
+
+
+def _photos(data: bytes, scale_needed: ScaleNeeded) -> Iterator[Frame]:
     primary, items = read_items(data)
     done, is_damaged = 0, False
     try:
@@ -66,6 +87,8 @@ def _unusual(
         for frame in heic_tiles.as_coded(item, scale_needed):
             frame.index, done = done, done + 1
             yield frame
+    if not coded:
+        raise Unsupported(f"cannot decode heic: {cause}") from cause
     raise cause or EvidenceError(_DAMAGED)
 
 

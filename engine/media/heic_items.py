@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from facesieve.engine.errors import EvidenceError
 from facesieve.engine.media.boxes import boxes
+from facesieve.engine.media.pixels import orientation_of
 
 _MOST_ITEMS = 65_535
 _NOT_PICTURES = (b"Exif", b"mime", b"uri ", b"tmap", b"rgan", b"mski", b"")
@@ -67,6 +68,16 @@ def photos_of(primary: int, items: dict[int, Item]) -> list[Item]:
     return [items.get(primary, Item()), *(items[number] for number in others)]
 
 
+def orientation_of_item(item: Item) -> int:
+    turns, mirrored = 0, False
+    for kind, body in item.properties:
+        if kind == b"irot":
+            turns += -(body[0] & 3) if mirrored else body[0] & 3
+        elif kind == b"imir":  # 0 swaps top and bottom, which is a half turn and a mirror
+            turns, mirrored = turns + (0 if body[0] & 1 else 2), not mirrored
+    return orientation_of(turns, mirrored)
+
+
 def _read_items(data: bytes) -> tuple[int, dict[int, Item]]:
     start, end = {kind: (start, end) for kind, start, end in boxes(data)}[b"meta"]
     meta = dict(_children(data[start:end], 4))
@@ -77,7 +88,10 @@ def _read_items(data: bytes) -> tuple[int, dict[int, Item]]:
         items[number].kind = body[fields.at + 2 : fields.at + 6]
         items[number].is_hidden = bool(fields.flags & 1)
     _read_references(meta.get(b"iref", bytes(4)), items)
-    _read_properties(dict(_children(meta[b"iprp"])), items)
+    parts = _children(meta[b"iprp"])
+    properties = _children(dict(parts)[b"ipco"])
+    for links in (body for kind, body in parts if kind == b"ipma"):
+        _read_properties(links, properties, items)
     _read_locations(meta[b"iloc"], (memoryview(data), memoryview(meta.get(b"idat", b""))), items)
     return int.from_bytes(meta[b"pitm"][4:]), dict(items)
 
@@ -94,9 +108,10 @@ def _read_references(box: bytes, items: dict[int, Item]) -> None:
         item.references[kind] = [fields.take(size) for _ in fields.count(2)]
 
 
-def _read_properties(parts: dict[bytes, bytes], items: dict[int, Item]) -> None:
-    properties = _children(parts[b"ipco"])
-    fields = _Fields(parts[b"ipma"])
+def _read_properties(
+    box: bytes, properties: list[tuple[bytes, bytes]], items: dict[int, Item]
+) -> None:
+    fields = _Fields(box)
     size, mask = (2, 0x7FFF) if fields.flags & 1 else (1, 0x7F)
     for _ in fields.count(4):
         item = items[fields.take(4 if fields.version else 2)]

@@ -14,10 +14,10 @@ from av.video.reformatter import VideoReformatter
 
 from facesieve.engine.frame import Frame, ScaleNeeded
 from facesieve.engine.media.ffmpeg_colours import converted
-from facesieve.engine.media.ffmpeg_damage import erase, has_gap
-from facesieve.engine.media.heic_items import Item
+from facesieve.engine.media.ffmpeg_damage import erase, has_gap, own_packet
+from facesieve.engine.media.heic_items import Item, orientation_of_item
 from facesieve.engine.media.limits import MAX_VIDEO_PIXELS, check_size
-from facesieve.engine.media.pixels import orientation_of, reduction, upright_frame
+from facesieve.engine.media.pixels import reduction, upright_frame
 
 _MOST_REDUCTION = 8
 _PADDING = bytes(64)  # how far FFmpeg may read past the end
@@ -63,10 +63,7 @@ class Tiles:
     def _decode(decoder: av.VideoCodecContext, tile: Item) -> av.VideoFrame | None:
         if not tile.content:
             return None
-        # FFmpeg reads on past the end of damaged data. A packet that it allocates has zeros
-        # there, but one that wraps our bytes has whatever lies next to them in memory.
-        packet = av.Packet(len(tile.content))
-        packet.update(bytes(tile.content))
+        packet = own_packet(bytes(tile.content))
         try:
             pictures = decoder.decode(packet) + decoder.decode(None)
         except MemoryError:
@@ -83,7 +80,7 @@ def decode(photo: Item, items: dict[int, Item], scale_needed: ScaleNeeded) -> tu
         tiles, columns = _grid(photo, items)
         left, top, width, height = _window(photo)
         tile_width, tile_height = _size(tiles[0])
-        orientation, colours = _orientation(photo), _colours(photo, tiles[0])
+        orientation, colours = orientation_of_item(photo), _colours(photo, tiles[0])
     except (LookupError, ZeroDivisionError, struct.error):
         raise Unusual from None
     check_size(*_size(photo))
@@ -170,16 +167,6 @@ def _window(photo: Item) -> Window:
     if not (0 <= left <= width - round(wide) < width and 0 <= top <= height - round(high) < height):
         raise Unusual
     return left, top, round(wide), round(high)
-
-
-def _orientation(item: Item) -> int:
-    turns, mirrored = 0, False
-    for kind, body in item.properties:
-        if kind == b"irot":
-            turns += -(body[0] & 3) if mirrored else body[0] & 3
-        elif kind == b"imir":  # 0 swaps top and bottom, which is a half turn and a mirror
-            turns, mirrored = turns + (0 if body[0] & 1 else 2), not mirrored
-    return orientation_of(turns, mirrored)
 
 
 def _colours(photo: Item, tile: Item) -> tuple[int, int] | None:

@@ -13,7 +13,14 @@ from facesieve.engine.frame import Frame, Pixels, ScaleNeeded
 from facesieve.engine.media import jpeg_markers as markers
 from facesieve.engine.media.header import Header
 from facesieve.engine.media.limits import check_size, read_whole
-from facesieve.engine.media.pixels import reduction, shown_size, shrink, to_8_bits, upright_frame
+from facesieve.engine.media.pixels import (
+    from_inks,
+    reduction,
+    shown_size,
+    shrink,
+    to_8_bits,
+    upright_frame,
+)
 
 _MOST_REDUCTION = 8
 _LEAST_FOR_KERNELS = 2_000_000  # pixels
@@ -107,7 +114,10 @@ def _salvage(
     if "subsampling" in complaint:
         rare = _decode_rare_sampling(header + data[layout.first_scan :] + markers.END, factor)
         return rare, None if is_whole else "it is truncated"
-    harmless = any(text in complaint for text in _HARMLESS)
+    harmless = is_excused = any(text in complaint for text in _HARMLESS)
+    if not is_whole:
+        start = header if harmless else data[: layout.first_scan]
+        is_whole = harmless = _lacks_only_its_end(start, data, layout, sound_end)
     size = -(-layout.width // factor) * -(-layout.height // factor) * 4
     # To give RGB for four inks, simplejpeg decodes into memory of its own, which is not blank.
     space = "CMYK" if len(layout.sampling) == 4 else "RGB"
@@ -117,14 +127,25 @@ def _salvage(
         with suppress(ValueError):
             mended = header + data[layout.first_scan : end] + markers.END
             pixels = _decode(mended, layout, factor, strict=False, buffer=blank, colorspace=space)
-            if space == "CMYK":  # as JPEG stores them, the inks are inverted
-                mixed = pixels[..., :3] * pixels[..., 3:].astype(np.uint16)
-                pixels = (mixed // 255).astype(np.uint8)
-            if harmless and is_whole:
+            if space == "CMYK":
+                pixels = from_inks(pixels)
+            if is_whole and harmless:
                 return pixels, None
             if pixels.min() < pixels.max():
-                return pixels, "it is truncated" if harmless else complaint
+                return pixels, "it is truncated" if is_excused else complaint
     raise EvidenceError(f"damaged JPEG: {complaint}")
+
+
+def _lacks_only_its_end(header: bytes, data: bytes, layout: markers.JpegLayout, end: int) -> bool:
+    """Whether the scans hold every block, and no more. Samsung's own trailer may follow them."""
+    scans = markers.mended_scans(data, layout, end)
+    if scans is None or layout.arithmetic:  # which decodes without complaint however it is cut
+        return False
+    try:
+        _decode(header + scans + markers.END, layout, _MOST_REDUCTION)
+    except ValueError as error:
+        return data.endswith(b"SEFT") and "extraneous bytes before marker 0xd9" in str(error)
+    return True
 
 
 def _decode_rare_sampling(data: bytes, factor: int) -> Pixels:

@@ -5,12 +5,13 @@ import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import product
 
-from facesieve.engine.errors import EvidenceError
+from facesieve.engine.errors import EvidenceError, Unsupported
 from facesieve.engine.media import exif
 
 END = b"\xff\xd9"
-_SCAN, _APP1, _APP2, _ADOBE = 0xDA, 0xE1, 0xE2, 0xEE
+_SCAN, _APP1, _APP2, _ADOBE, _JPEG_LS = 0xDA, 0xE1, 0xE2, 0xEE, 0xF7
 _FRAME_STARTS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _TABLES = (0xC4, 0xCC, 0xDB, 0xDD)
 _SEGMENT = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")
@@ -29,6 +30,7 @@ class JpegLayout:
     bits: int = 8
     progressive: bool = False
     lossless: bool = False
+    arithmetic: bool = False
     sampling: bytes = b""  # each component's blocks across and down, in two halves of a byte
     orientation: int = 0
     picture_list: int = 0  # where the multi-picture index begins, if there is one
@@ -53,12 +55,15 @@ def read_layout(data: bytes, start: int = 0) -> JpegLayout:
             layout.first_scan = at
             layout.orientation = layout.orientation or 1
             return layout
+        if marker == _JPEG_LS and not layout.width:
+            raise Unsupported("cannot decode jpeg: it is JPEG-LS")
         end = at + 2 + int.from_bytes(data[at + 2 : at + 4])
         if end > len(data):
             break
         if marker in _FRAME_STARTS:
             layout.bits, layout.height, layout.width = struct.unpack_from(">BHH", data, at + 4)
             layout.progressive, layout.lossless = marker & 3 == 2, marker & 3 == 3
+            layout.arithmetic = bool(marker & 8)
             layout.sampling = data[at + 11 : end : 3]
         elif marker == _APP1 and not layout.orientation and data.startswith(b"Exif\0", at + 4):
             layout.orientation = exif.orientation(data[at + 10 : end])
@@ -73,7 +78,30 @@ def clean_header(data: bytes, layout: JpegLayout) -> bytes:
     """What decoding needs from before the first scan, without metadata or stray bytes."""
     needed = _FRAME_STARTS.union(_TABLES, (_ADOBE,))
     kept = (data[start:end] for marker, start, end in layout.segments if marker in needed)
-    return b"\xff\xd8" + b"".join(kept)
+    return b"\xff\xd8" + b"".join(_with_known_transform(each, layout) for each in kept)
+
+
+def _with_known_transform(segment: bytes, layout: JpegLayout) -> bytes:
+    """Adobe's marker may name YCCK for three components, or YCbCr for four."""
+    if segment[1] == _ADOBE and segment.startswith(b"Adobe", 4) and any(segment[15:16]):
+        return segment[:15] + (b"\x02" if len(layout.sampling) == 4 else b"\x01") + segment[16:]
+    return segment
+
+
+def mended_scans(data: bytes, layout: JpegLayout, end: int) -> bytes | None:
+    """The scans before `end`, free of harmless faults. None unless they code the whole picture."""
+    scans = bytearray(data[layout.first_scan : end])
+    finished: set[tuple[int, int]] = set()  # each component's coefficients
+    for marker, at in _later_segments(bytes(scans), 0):
+        stop = at + 2 + int.from_bytes(scans[at + 2 : at + 4])
+        if marker != _SCAN or not at + 10 <= stop <= len(scans):
+            continue
+        if not layout.progressive:
+            scans[stop - 3 : stop] = 0, 63, 0
+        first, last, bits = scans[stop - 3 : stop]
+        if not bits & 15:
+            finished.update(product(scans[at + 5 : stop - 3 : 2], range(first, last + 1)))
+    return bytes(scans) if len(finished) >= 64 * len(layout.sampling) else None
 
 
 def _later_segments(data: bytes, at: int) -> Iterator[tuple[int, int]]:

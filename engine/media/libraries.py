@@ -9,13 +9,19 @@ from facesieve.export.errors import RunError
 
 # By the format of the sample that tries them.
 _LIBRARIES = {
+    "exr": "av",
     "heic": "av or pi-heif",
     "jpeg": "simplejpeg",
     "jxl": "imagecodecs",
+    "jxr": "imagecodecs",
+    "ktx": "astc-encoder-py or imagecodecs",
     "mp4": "av",
+    "patterned pdf": "pikepdf",
     "pdf": "pypdfium2",
     "png": "imagecodecs or numba",
+    "psd": "imagecodecs",
     "raw": "rawpy",
+    "bigtiff": "tifffile",
 }
 _proven: set[str] = set()
 
@@ -32,7 +38,7 @@ def blamed_if_broken(kind: str, decode: Callable[[str, bytes], object]) -> Itera
     except Exception:
         if kind not in _proven:
             try:
-                decode(kind, sample(kind))
+                decode(kind, sample(kind.split()[-1]))
             except MemoryError:
                 raise
             except Exception as error:

@@ -57,6 +57,17 @@ def to_8_bits(samples: NDArray[Any]) -> Pixels:
     return cast(Pixels, (samples.clip(0) >> spare_bits).astype(np.uint8))
 
 
+def from_linear(samples: NDArray[Any], white: float) -> Pixels:
+    """Samples that count light, brightened as a screen needs them."""
+    light = np.nan_to_num(samples.astype(np.float32) / np.float32(white)).clip(0, 1)
+    return cast(Pixels, (light ** np.float32(1 / 2.2) * 255 + 0.5).astype(np.uint8))
+
+
+def from_inks(inverted: Pixels) -> Pixels:
+    """From four inks as Adobe stores them, with 255 for none."""
+    return (inverted[..., :3] * inverted[..., 3:].astype(np.uint16) // 255).astype(np.uint8)
+
+
 def to_rgb(samples: Pixels) -> Pixels:
     """Transparency is dropped, so that it hides nothing, unless it alone draws the picture."""
     channels = 1 if samples.ndim == 2 else samples.shape[2]

@@ -1,5 +1,6 @@
 """PNG. Screenshots and photos, which are 8-bit colour, take a fast route; Pillow takes the rest."""
 
+import io
 import struct
 import zlib
 from collections.abc import Iterator
@@ -18,25 +19,56 @@ _CHANNELS = {2: 3, 6: 4}  # by colour type
 _WHOLE_BYTES = 1 << 27  # a larger picture is inflated and shrunk a band at a time
 _BAND_BYTES = 1 << 24
 _PIECE_BYTES = 1 << 20
+_TEXT = (b"zTXt", b"iTXt", b"iCCP")  # that may be compressed
+_APPLE = b"CgBI"  # the first chunk in iOS's variant, which has bare deflate and blue before red
+_ZLIB_HEADER = b"\0\0\0\x02IDAT\x78\x01" + zlib.crc32(b"IDAT\x78\x01").to_bytes(4)
 
 
 def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float) -> Iterator[Frame]:
+    data = read_whole(stream)
     try:
-        frame = _decode_plain(read_whole(stream), scale_needed)
+        frame = _decode_plain(data, scale_needed)
     except (imagecodecs.DeflateError, zlib.error, struct.error, ValueError):
         frame = None  # Pillow saves what it can, and names the damage
     if frame is not None:
         yield frame
-    else:
-        from facesieve.engine.media import bitmap
+        return
+    from facesieve.engine.media import bitmap
 
-        yield from bitmap.frames(format, stream, scale_needed, fps)
+    is_blue_first = data.startswith(_APPLE, 12) and data[41:42] in (b"\x02", b"\x06")
+    for frame in bitmap.frames(format, io.BytesIO(_for_pillow(data)), scale_needed, fps):
+        if is_blue_first:
+            frame.pixels = np.ascontiguousarray(frame.pixels[..., ::-1])
+        yield frame
 
 
 def probe(format: str, stream: BinaryIO) -> Header:
     from facesieve.engine.media import bitmap
 
-    return bitmap.probe(format, stream)
+    try:
+        return bitmap.probe(format, stream)
+    except ValueError:  # long text
+        return bitmap.probe(format, io.BytesIO(_for_pillow(read_whole(stream))))
+
+
+def _for_pillow(data: bytes) -> bytes:
+    """Without the text that Pillow may refuse to inflate, and with the header that Apple omits."""
+    view, pieces, kept, at = memoryview(data), [], 0, 8
+    lacks_header = data.startswith(_APPLE, 12)
+    for kind, body in _chunks(data):
+        end = at + len(body) + 12
+        if kind in _TEXT and end <= len(data) and not _is_exif(body):
+            pieces.append(view[kept:at])
+            kept = end
+        elif kind == b"IDAT" and lacks_header:
+            pieces += view[kept:at], memoryview(_ZLIB_HEADER)
+            kept, lacks_header = at, False
+        at = end
+    return b"".join([*pieces, view[kept:]]) if pieces else data
+
+
+def _is_exif(body: memoryview) -> bool:
+    return bytes(body[:21]) == b"Raw profile type exif"
 
 
 def _decode_plain(data: bytes, scale_needed: ScaleNeeded) -> Frame | None:
@@ -50,7 +82,7 @@ def _decode_plain(data: bytes, scale_needed: ScaleNeeded) -> Frame | None:
             parts.append(body)
         elif kind == b"eXIf":
             orientation = exif.orientation(bytes(body))
-        elif kind == b"acTL" or bytes(body[:21]) == b"Raw profile type exif":
+        elif kind == b"acTL" or _is_exif(body):
             return None
     factor = reduction(scale_needed, width, height, orientation)
     bands = _bands(b"".join(parts), width, height, _CHANNELS[colour], factor)

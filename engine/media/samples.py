@@ -7,6 +7,30 @@ import base64
 import zlib
 
 _PACKED = {
+    "bigtiff": (
+        "eNrz9WXQZuBggAEBKM3LyMDAAmUDmQwKYAYjFjEmBmaoGDPQHBBkYGSGizEysEIZbEhiTFCGINw+RihlwCiKpA7K"
+        "YhTDYq84ul6GaEYpmG1gMTBmlMYiJoNkB8xmDUwxbKBBQSHAQkWMl73FKTFgR4qZLH+HS1KgxZIwXfEet+TAHU/K"
+        "bOUneKQEWapM81Wf4pUatDNlW6z+DJ+0YMsl13LN5/ilB+988q3WfkFARoiVqliv+5KgzJBdqWbdjAwALawlCA=="
+    ),
+    "jxr": (
+        "eNrz9NzDqMDAwKBy+G4+s98/742ttuVlvSd5GaCAg4FxDyODAJjFwMC0h4WBESrTAGWDdDcisZv2cEPVHHBqRmIf"
+        "gKppA+KDUHYu1Kxw3wAP/xB/BkGGA4UM8gzyCQwHGBh4QNpAsiz5/0GqGRkaGHAB5UlYBNmw8lgA0aIeRg=="
+    ),
+    "exr": (
+        "eNrtkTswA0EYgDeERLzilYhXMIwMg0hD51XQMRSU1t1Gduayd7N7k0SXUqlUKpVKpVKpVCqVSqXk/psRFEp/8d/M"
+        "N9/OPu5u9qusrkXaGGNWiSslHNMYONL4bL0xt8OaK80nErL3a+bo1wyz3LKnhTHSVd/GwaLNfX4ile1W2blbK0iW"
+        "ZF9PNsSWxnP45Z/7HKnEgbaFbhkFXzGWFkLB+V2h/MZ8pVBk8ZZ3tG45kbZfYkXH5T6LBqv1TU/WhLNtPGH5R9yX"
+        "7o/louZlYQ6FPhaWq2ymm3sUd4JvZMKruODlMv9xsKpl83eMr6W6CGYdXrHYVXiNSdjHbjrA0zHwXfjv+QT4oRu8"
+        "1Qt+6gMfhvf0MgA+GwK/DYO9FPgjDa5nwPFx8PUEeHQKfJsF52bA97PgjTnw4zx4fwH8nAOfLoJfl8ClZfD7CriW"
+        "DzsUvpLUG3dWT7FN4v+IUAcUtFEHFLRTBxREqQMKOqgDCjqpAwpi1AEFceqAgi7qgIIEdUBBN3VAQQ91QEEvdUBB"
+        "H3VAQT91QEGSOqBggDqgYJA6oGCIOqBgmDqgYIQ6oCBFHVCQpg4oGKUOKMhQBxSMUQcUjFMHFExQBxRMUgcUTFEH"
+        "FGSpAwo+ASVeeI0="
+    ),
+    "ktx": (
+        "eNpzdAzw4eWS4tJhYGDwcHV0YUADGyYzMHBIMjAoMEAwDDACsQkQ+0S5BRsA6aSyijwGFoiaE4x//v7/GNYwQ+D/"
+        "/w8QuOpxw///bFC9QLUqACjHHDI="
+    ),
+    "psd": ("eNqzcAoIZmBkgAAQrQDGAnAxmAwTZfBgA2UQAB7tKdI="),
     "avif": (
         "eNpjYGBQSCupLEgsy0xjAAIQnZuZZpibmZjm62joBBR6nZtaksgAAYoZKTlFUDZDQWZyCQMa4CvILMkFsxiBWC4z"
         "Jz8ZxHEB8RkhoozCQFoBiDUyM/PS4GqlgJxUJigvsczA0Dk/Jx9sV1ZmQVEBkPbOLEjOB9IimcUFqVD7FKBYoCCz"

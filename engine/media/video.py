@@ -20,7 +20,13 @@ from facesieve.engine.media.sampling import sampling_rate
 from facesieve.engine.media.video_track import Track
 
 # Naming the demuxer keeps FFmpeg from taking the bytes for a playlist. Others: the format's name.
-_DEMUXERS = {"av1": "obu", "mpjpeg": "mjpeg", "realmedia": "rm", "y4m": "yuv4mpegpipe"}
+_DEMUXERS = {
+    "av1": "obu",
+    "heic": "mov",
+    "mpjpeg": "mjpeg",
+    "realmedia": "rm",
+    "y4m": "yuv4mpegpipe",
+}
 _UNTIMED = "mpjpeg"  # its pictures may be minutes apart, so all are scanned
 _OPTIONS = {"protocol_whitelist": "none", "max_pixels": str(MAX_VIDEO_PIXELS), "threads": "1"}
 _LEAST_SAMPLES = 4
@@ -35,6 +41,8 @@ def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float)
     while number < tracks:
         with _open(format, stream) as container:
             videos = _videos(container)
+            if format == "heic":  # FFmpeg lists each photo and tile as a track of one frame
+                videos = [each for each in videos if each.frames > 1] or videos[:1]
             video, tracks = videos[number], len(videos)
             if video.codec_context is None:
                 damage = damage or "there is no decoder for its codec"

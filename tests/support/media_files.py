@@ -42,7 +42,7 @@ def exif_with(orientation):
 
 def decode(content, scale=1.0, **options):
     """The frames, and the error that followed them if there was one."""
-    head = content[: HEAD_BYTES]
+    head = content[:HEAD_BYTES]
     format, frames = medium.sniff(head) or medium.sniff_fragment(head), []
     try:
         frames.extend(medium.frames(format, content, lambda w, h: scale, **options))

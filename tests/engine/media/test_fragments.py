@@ -69,7 +69,7 @@ def test_other_data_is_not_video():
         b"".join(struct.pack(">If", 1, 19.3) for _ in range(999)),
         b"".join(struct.pack(">I", n) for n in range(9999)),
         (b"\0G" + bytes(186)) * 99,
-        b"G" * 9999 + b"\0",
+        bytes(9) + b"G" * 9999,
     ]
     for head in tables + [noise.randbytes(68 << 10) for _ in range(200)]:
         assert identify(head, b"") is None

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from facesieve.engine.media.heic_items import read_items
+from support import rare_files
 from support.media_files import encode, heic, video
 
 SCRIPT = Path(__file__).parents[2] / "support" / "damaged_media.py"
@@ -27,8 +28,9 @@ def every_format(photo):
     yield "heic", heic(photo, tile=64)
     yield "jxl", imagecodecs.jpegxl_encode(photo)
     yield from (("tiff", encode(photo, "TIFF", compression=kind)) for kind in ("jpeg", "tiff_lzw"))
-    for format in ("avif", "gif", "jpeg", "jpeg2000", "png", "webp"):
+    for format in ("avif", "bmp", "gif", "jpeg", "jpeg2000", "pcx", "png", "qoi", "sgi", "webp"):
         yield format, encode(photo, format)
+    yield from rare_files.every_kind(photo).values()
 
 
 def flipped_bits(photo):

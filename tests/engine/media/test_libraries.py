@@ -54,7 +54,26 @@ def test_a_broken_library_stops_the_run_and_a_damaged_file_does_not(
             read(format, sound)
     with pytest.raises(EvidenceError):
         read(format, sound[:14])
-    assert libraries._proven == {format}
+    assert format in libraries._proven
+
+
+@pytest.mark.parametrize(
+    ("format", "call", "library"),
+    [
+        ("bigtiff", "tifffile.TiffFile", "tifffile"),
+        ("exr", "av.Packet", "av"),
+        ("jxr", "imagecodecs.jpegxr_decode", "imagecodecs"),
+        ("ktx", "imagecodecs.lzfse_decode", "astc-encoder-py or imagecodecs"),
+        ("psd", "imagecodecs.packbits_decode", "imagecodecs"),
+    ],
+)
+def test_a_rarer_decoder_that_is_broken_stops_the_run(monkeypatch, format, call, library):
+    sound = samples.sample(format)
+    (frame,) = read(medium.sniff(sound), sound)
+    assert frame.pixels.min() == frame.pixels.max()
+    monkeypatch.setattr(call, Mock(side_effect=TypeError("unexpected keyword")))
+    with pytest.raises(RunError, match=f"library {library}.*unexpected keyword"):
+        read(medium.sniff(sound), sound)
 
 
 def test_a_library_that_cannot_be_imported_stops_the_run(monkeypatch):

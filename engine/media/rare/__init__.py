@@ -1,0 +1,1 @@
+"""Decoders for the rarer formats, and for files on which a format's first decoder fails."""
