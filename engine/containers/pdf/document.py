@@ -1,30 +1,37 @@
-"""A PDF, open in PDFium. Pages are not rendered: pictures are taken as they are stored."""
+"""A PDF, open in PDFium. Pages are not rendered: each picture is taken by itself."""
 
 import io
 import threading
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, BinaryIO
 
-import numpy as np
 import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
 
 from facesieve.engine.container import Container, Member
-from facesieve.engine.errors import EvidenceError, Refused
-from facesieve.engine.media.limits import check_size
+from facesieve.engine.containers.pdf import pictures, strips
+from facesieve.engine.containers.pdf.survey import SecondReader, Survey
+from facesieve.engine.errors import EvidenceError, Refused, Transient
 
 _LOCK = threading.RLock()  # PDFium allows one thread at a time, even across documents
-_STORED_WHOLE = {("DCTDecode",): "jpg", ("JPXDecode",): "jp2"}
+_SHOWN, _JOINED = "s", "j"
 _MOST_FORM_DEPTH = 64  # past PDFium's own limit
 _ENCRYPTED = (pdfium_c.FPDF_ERR_PASSWORD, pdfium_c.FPDF_ERR_SECURITY)
 
 
 class Document(Container):
-    """Keys are `PAGE.PICTURE`, both from 1. Page 0 holds the document's attachments."""
+    """Keys are `PAGE.PICTURE`, both from 1. Page 0 holds the document's attachments.
+
+    A key ends with `s` for a JPEG in the page's colours, and with `j` for strips that are joined.
+    In a fill pattern it starts with `OBJECT-GENERATION-`.
+    """
 
     limited = False  # the pixel limit applies instead: a blank scan expands a thousandfold
 
     def __init__(self, stream: BinaryIO) -> None:
+        self._second = SecondReader(stream)
+        self._cell: tuple[int, int, Document] | None = None  # the pattern that was last used
         self._page: Any = None
         self._page_number = 0
         self._pictures: list[Any] = []
@@ -38,41 +45,86 @@ class Document(Container):
                 raise EvidenceError(f"damaged PDF: {error}") from error
 
     def members(self) -> Iterator[Member]:
+        damage = None
         with _LOCK:
             pages, attachments = len(self._pdf), self._pdf.count_attachments()
             names = [self._pdf.get_attachment(index).get_name() for index in range(attachments)]
+            try:
+                facts = self._second.survey()
+            except Transient:
+                raise
+            except EvidenceError as error:
+                facts, damage = Survey({}, []), error
         for page in range(1, pages + 1):
-            yield from self._on_page(page)
+            yield from self._on_page(page, facts)
         for number, name in enumerate(names, 1):
             yield Member(f"0.{number}", f"attachments/{name}")
+        for number, generation in facts.patterns:
+            for member in self._pattern(number, generation)._on_page(1, facts):
+                name = member.name.replace("page-1", f"pattern-{number}", 1)
+                yield replace(member, key=f"{number}-{generation}-{member.key}", name=name)
+        if damage:
+            raise damage
 
     def open(self, key: str) -> BinaryIO:
-        page, number = map(int, key.split("."))
+        *pattern, place = key.split("-")
+        if pattern:
+            return self._pattern(*map(int, pattern)).open(place)
+        page, number = map(int, place.rstrip(_SHOWN + _JOINED).split("."))
         with _LOCK:
+            if place.endswith(_JOINED):
+                return pictures.as_pnm(self._joined(page)[number - 1].pixels())
             found = (
                 self._turn_to(page)[number - 1] if page else self._pdf.get_attachment(number - 1)
             )
             if isinstance(found, pdfium.PdfAttachment):
                 return io.BytesIO(found.get_data())
-            if _extension(found) != "pnm":
-                return io.BytesIO(found.get_data(decode_simple=True))
-            return _as_pnm(found)
+            if place.endswith(_SHOWN) or pictures.extension(found) == "pnm":
+                return pictures.as_pnm(pictures.samples(found))
+            return io.BytesIO(found.get_data(decode_simple=True))
 
     def close(self) -> None:
         with _LOCK:
+            self._leave_pattern()
+            self._second.close()
             self._leave_page()
             self._pdf.close()
 
-    def _on_page(self, page: int) -> list[Member]:
+    def _on_page(self, page: int, facts: Survey) -> list[Member]:
+        members = []
         with _LOCK:
             try:
-                return [
-                    Member(f"{page}.{number}", f"page-{page}/{_name(found, number)}")
-                    for number, found in enumerate(self._turn_to(page), 1)
-                ]
+                for number, found in enumerate(self._turn_to(page), 1):
+                    is_shown = _is_image(found) and pictures.looks_different(found, facts)
+                    key = f"{page}.{number}"
+                    if not is_shown or pictures.is_damaged(found):  # its record then says so
+                        members.append(Member(key, f"page-{page}/{_name(found, number)}"))
+                    if is_shown:
+                        members.append(Member(key + _SHOWN, f"page-{page}/image-{number}.pnm"))
+                for number in range(1, len(self._joined(page)) + 1):
+                    name = f"page-{page}/joined-{number}.pnm"
+                    members.append(Member(f"{page}.{number}{_JOINED}", name))
             except pdfium.PdfiumError as error:
                 problem = EvidenceError(f"damaged PDF page: {error}")
-                return [Member(f"{page}.0", f"page-{page}", problem=problem)]
+                members.append(Member(f"{page}.0", f"page-{page}", problem=problem))
+        return members
+
+    def _joined(self, page: int) -> list[strips.Joined]:
+        images = list(filter(_is_image, self._turn_to(page)))
+        return strips.joined(images) if len(images) > 1 else []
+
+    def _pattern(self, number: int, generation: int) -> "Document":
+        with _LOCK:
+            if self._cell is None or self._cell[:2] != (number, generation):
+                self._leave_pattern()
+                cell = Document(self._second.pattern_as_pdf(number, generation))
+                self._cell = number, generation, cell
+            return self._cell[2]
+
+    def _leave_pattern(self) -> None:
+        if self._cell:
+            self._cell[2].close()
+        self._cell = None
 
     def _turn_to(self, number: int) -> list[Any]:
         if number != self._page_number:
@@ -110,30 +162,11 @@ class Document(Container):
         self._page, self._page_number, self._pictures = None, 0, []
 
 
+def _is_image(found: Any) -> bool:
+    return not isinstance(found, pdfium.PdfAttachment)
+
+
 def _name(found: Any, number: int) -> str:
     if isinstance(found, pdfium.PdfAttachment):
         return str(found.get_name())
-    return f"image-{number}.{_extension(found)}"
-
-
-def _extension(image: Any) -> str:
-    return _STORED_WHOLE.get(tuple(image.get_filters(skip_simple=True)), "pnm")
-
-
-def _as_pnm(image: Any) -> BinaryIO:
-    """Bare samples with the simplest header, so that their hashes depend on no encoder."""
-    check_size(*image.get_px_size())
-    try:
-        bitmap = image.get_bitmap()
-    except pdfium.PdfiumError as error:  # its text holds an address, which differs in each run
-        raise EvidenceError("damaged PDF: the picture cannot be decoded") from error
-    try:
-        samples = bitmap.to_numpy()
-        is_grey = bitmap.n_channels == 1
-        file = io.BytesIO()
-        file.write(b"P%d %d %d 255\n" % (5 if is_grey else 6, bitmap.width, bitmap.height))
-        file.write(np.ascontiguousarray(samples if is_grey else samples[..., 2::-1]).data)
-    finally:
-        bitmap.close()
-    file.seek(0)
-    return file
+    return f"image-{number}.{pictures.extension(found)}"
