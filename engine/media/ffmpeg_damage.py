@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import av
 import av.logging
@@ -59,7 +60,7 @@ def logged_damage() -> Iterator[list[str]]:
     )
 
 
-def own_packet(data: bytes) -> av.Packet:
+def own_packet(data: bytes) -> Any:
     """FFmpeg reads on past the end of damaged data.
 
     A packet that it allocates has zeros there, but one that wraps our bytes has whatever lies next

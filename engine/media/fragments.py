@@ -10,6 +10,8 @@ _PACKET_SIZES = (188, 192, 204)  # of a transport stream: plain, with times, wit
 _LEAST_PACKETS = 5
 _HEADER_BYTES = 4096  # the most that a recorder's header is taken to fill
 _MOST_UNITS = 32  # that are checked
+_LARGE_UNIT = 32 * 1024
+_H264_SLICE = re.compile(rb"\0\0\0\x01[\x01\x21\x41\x61\x65][\x88\x9a\x9b\x9e\x9f\xb8\xe0-\xe7]")
 _HIKVISION = (b"IMKH", b"4HKH", b"HKH4", b"HSM4")
 
 _PACK_OR_VIDEO = re.compile(rb"\0\0\x01(?:\xba[\x21-\x7f]|\xe0..[\x0f-\x8f\xff])", re.DOTALL)
@@ -100,8 +102,11 @@ def _bare_stream(head: bytes, first: int) -> str | None:
         return found.lastgroup
     if _NEVER_CODED.search(head, 0, first):
         return None
+    if len(head) > _LARGE_UNIT and _H264_SLICE.match(head) and b"\0\0\0" not in head[4:_LARGE_UNIT]:
+        return "h264"  # of pictures so large that a second may not start in `head`
     # Where each unit begins. Nearly every other file is ruled out at its first or second.
-    starts, formats, at = [], list(_COMPILED), first
+    starts: list[int] = []
+    formats, at = list(_COMPILED), first
     while at >= 0 and at + 5 <= len(head) and formats and len(starts) < 8 * _MOST_UNITS:
         starts.append(at + 3)
         formats = [name for name in formats if _COMPILED[name][0].match(head, at + 3)]

@@ -71,7 +71,7 @@ def probe(format: str, stream: BinaryIO) -> Header:
         count, duration_s = _length(container, video)
         if format == _UNTIMED:
             first = next(container.demux(video)).size
-            count, duration_s = container.size // max(first, 1), None
+            count, duration_s = (container.size or 0) // max(first, 1), None
         return Header(*_size(video), frames=max(count, 1), duration_s=duration_s)
 
 

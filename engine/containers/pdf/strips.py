@@ -26,7 +26,8 @@ class Joined:
     def __init__(self, image: Any, to_page: Matrix) -> None:
         self._from_page = np.linalg.inv(to_page)
         self._is_mirrored = to_page[1, 1] > 0  # stored from the bottom up
-        self._bounds: Box = (0, 0, *image.get_px_size())
+        width, height = image.get_px_size()
+        self._bounds: Box = (0, 0, width, height)
         self.pieces: list[tuple[Any, Box]] = [(image, self._bounds)]
 
     def add(self, image: Any, to_page: Matrix) -> bool:

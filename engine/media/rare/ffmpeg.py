@@ -46,7 +46,7 @@ def decode(codec: str, data: bytes, setup: bytes = b"") -> tuple[Pixels, bool]:
         except MemoryError:
             raise
         except av.FFmpegError as error:
-            cause = error.strerror
+            cause = str(error.strerror)
     if not pictures:
         for size in _TOO_LARGE.findall(" ".join(damage)):
             check_size(*map(int, size))

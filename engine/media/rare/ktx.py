@@ -135,7 +135,7 @@ def _untiled(content: bytes, across: int, down: int, swapped: bool) -> bytes:
     tile = y // _TILE * (across // _TILE) + x // _TILE
     low, high = (y, x) if swapped else (x, y)
     places = tile * _TILE**2 + np.take(spread, low % _TILE) + 2 * np.take(spread, high % _TILE)
-    return np.frombuffer(content, np.uint8).reshape(-1, _BLOCK_BYTES)[places].tobytes()
+    return bytes(np.frombuffer(content, np.uint8).reshape(-1, _BLOCK_BYTES)[places])
 
 
 def _seams(pixels: Pixels, wide: int) -> float:

@@ -113,7 +113,7 @@ def _decode(
 def _colours(page: Any, samples: Any) -> Pixels:
     kind, channels = page.photometric, samples.shape[2]
     if kind == PHOTOMETRIC.PALETTE and page.colormap is not None:
-        return to_8_bits(page.colormap.T).take(samples[..., 0], axis=0, mode="clip")
+        return np.asarray(to_8_bits(page.colormap.T).take(samples[..., 0], axis=0, mode="clip"))
     if kind == PHOTOMETRIC.LINEAR_RAW:
         return from_linear(samples[..., : 3 if channels > 2 else 1], max(samples.max(), 1))
     if page.bitspersample < 8:

@@ -46,6 +46,14 @@ def test_video_that_starts_part_way_is_partial(clip, pan):
     assert error
 
 
+def test_large_pictures_that_start_between_key_frames():
+    noise = np.random.default_rng(1).integers(0, 256, (3, 256, 256, 3), np.uint8)
+    content = video(noise, "h264", g="2", qp="1", preset="ultrafast", sc_threshold="0")
+    frames, error = decode(content[content.index(b"\0\0\0\x01\x41") :])
+    assert len(frames) == 1
+    assert error
+
+
 def test_an_archive_of_video_is_still_an_archive(clip):
     with tarfile.open(fileobj=(file := BytesIO()), mode="w", format=tarfile.USTAR_FORMAT) as tar:
         member = tarfile.TarInfo("clip")

@@ -20,6 +20,7 @@ from support import rare_files
 from support.media_files import decode, difference, dng, encode, heic, only_frame, video
 from support.needs import require_module
 
+X265 = {"x265-params": "log-level=none:pools=none", "preset": "ultrafast"}
 KINDS = list(rare_files.every_kind(np.zeros((32, 32, 3), np.uint8)))
 OWN_PARSERS = [kind for kind in KINDS if any(map(kind.count, ("cgbi", "ktx", "ps", "mf")))]
 
@@ -169,7 +170,7 @@ def test_a_heif_file_of_jpeg_tiles(small):
 
 
 def test_a_heif_sequence(small):
-    content = video([small, ~small], codec="libx265", **{"x265-params": "log-level=none"})
+    content = video([small, ~small], codec="libx265", **X265)
     frames, error = decode(content[:8] + b"mif1" + content[12:])
     assert (len(frames), error) == (2, None)
     assert difference(frames[1].pixels, ~small) < 9
