@@ -30,6 +30,7 @@ from facesieve.engine.errors import EvidenceError
 from facesieve.engine.files.beside import Beside
 
 MODULES = (
+    "virtual",
     "tar",
     "compressed",
     "sevenzip",

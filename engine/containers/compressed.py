@@ -5,6 +5,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from types import ModuleType
 from typing import BinaryIO, cast
 
 from facesieve.engine.container import Container, Member
@@ -61,11 +62,15 @@ def decompressed(format: str, stream: BinaryIO) -> io.BufferedIOBase:
     if format in ("lzip", "compress"):
         pieces = _unlzip(stream) if format == "lzip" else libarchive.uncompress(stream)
         return cast(io.BufferedIOBase, forward_only(from_pieces(pieces)))
+    return cast(io.BufferedIOBase, zstandard().ZstdFile(stream))
+
+
+def zstandard() -> ModuleType:
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:
         from backports import zstd
-    return cast(io.BufferedIOBase, zstd.ZstdFile(stream))
+    return zstd
 
 
 def _unlzip(stream: BinaryIO) -> Iterator[bytes]:

@@ -37,13 +37,6 @@ _KINDS: dict[str, tuple[str, str, bytes | None]] = {
     "ad1": ("an AD1 evidence file", _EXTRACT, rb"ADSEGMENTEDFILE\0|ADCRYPT\0"),
     "aff4": ("an AFF4 image", _CONVERT, rb"@prefix .{0,2000}?<http://aff4\.org/Schema#>"),
     "aff": ("an AFF disk image", _CONVERT, rb"AFF10\r\n\0"),
-    "vhd": ("a VHD virtual disk", _CONVERT, rb"conectix\0"),
-    "vhdx": ("a VHDX virtual disk", _CONVERT, rb"vhdxfile"),
-    "vmdk": ("a VMDK virtual disk", _CONVERT, rb"KDMV.\0|COWD\x01\0|# Disk DescriptorFile"),
-    "vdi": ("a VirtualBox disk", _CONVERT, rb"<<< .{60}\x7f\x10\xda\xbe"),
-    "qcow": ("a QEMU disk", _CONVERT, rb"QFI\xfb"),
-    "dmg": ("an Apple disk image", _CONVERT, None),
-    "android-sparse": ("an Android sparse image", _CONVERT, rb"\x3a\xff\x26\xed"),
     "apple-sparse": ("an Apple sparse image", _CONVERT, rb"sprs\0\0\0\x03"),
     "raw-cd": ("a disc image with raw sectors", _CONVERT, rb"\0\xff{10}\0...[\x01\x02]"),
     "bitlocker": (
@@ -101,10 +94,6 @@ def sniff(head: bytes, tail: bytes) -> str | None:
     match = _ANY.match(head)
     if match and match.lastindex:
         return _NAMES[match.lastindex - 1]
-    if tail[-512:].startswith(b"conectix\0"):
-        return "vhd"
-    if tail[-512:].startswith(b"koly\0"):
-        return "dmg"
     if tail.endswith(b"cdsaencr"):
         return "encrypted-dmg"
     if _HFS.match(head, 1024) and not head.startswith(b"CD001", _DESCRIPTORS + 1):

@@ -9,11 +9,12 @@ import msgspec
 
 from facesieve.engine import locator
 from facesieve.engine.case import Case, Filter
+from facesieve.engine.containers import virtual
 from facesieve.engine.record import STATUSES, Status, readable
 
 _UNEXAMINED: tuple[Status, ...] = ("refused", "failed", "skipped")
 NOT_WHOLE: tuple[Status, ...] = ("partial", *_UNEXAMINED)
-_DISKS = ("disk", "ewf", "iso")
+_DISKS = ("disk", "ewf", "iso", *virtual.FORMATS)
 _VOLUME = re.compile(r"(?:partition-\d+(?:/|$))*")
 _MOST_SINGLE_FILES = 20  # more plain files that were named one by one share a line
 _PARTICULARS = re.compile(r"(?<![\w.-])(?:0x[0-9a-f]+|\d[\d,]*(?:\.\d+)?)\b(?!-)")

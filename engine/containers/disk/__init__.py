@@ -2,6 +2,8 @@
 
 import re
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import BinaryIO
 
 from facesieve.engine.container import Container
@@ -52,8 +54,14 @@ def _has_mbr(head: bytes) -> bool:
 
 
 def open_container(format: str, stream: BinaryIO, path: str | None) -> Container:
-    try:
+    with needing_the_extra():
         from facesieve.engine.containers.disk.volumes import open_disk
+    return open_disk(format, stream, path)
+
+
+@contextmanager
+def needing_the_extra() -> Iterator[None]:
+    try:
+        yield
     except ImportError as error:
         raise MissingExtra('disk images need an extra: pip install "facesieve[disk]"') from error
-    return open_disk(format, stream, path)

@@ -6,7 +6,7 @@ import io
 import itertools
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 from facesieve.engine.errors import EvidenceError, MissingPart
@@ -27,8 +27,12 @@ class Image(ABC):
     def verify(self, progress: Callable[[], None]) -> None:  # noqa: B027
         """Raise EvidenceError if any part fails a checksum that the image holds."""
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def stored(self, start: int, end: int) -> Iterator[tuple[int, int]]:
+        """The starts and ends, in order, of the parts of this range that may hold anything."""
+        yield start, end
+
+    def close(self) -> None:  # noqa: B027
+        """Release the files that it opened."""
 
 
 def open_raw(stream: BinaryIO, path: str | None) -> Image:
