@@ -30,6 +30,7 @@ __all__ = [
     "extract",
     "import_marks",
     "verify",
+    "write_report",
 ]
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from facesieve.engine.reports.coverage import Coverage, coverage_of
     from facesieve.engine.reports.extract import extract
     from facesieve.engine.reports.extract.manifest import Exported, Extraction
+    from facesieve.engine.reports.review import write_report
     from facesieve.export.errors import ConfigError, FacesieveError, RunError
     from facesieve.scanner import Scanner
 
@@ -67,6 +69,7 @@ _HOMES = {
     "extract": "engine.reports.extract",
     "import_marks": "engine.case.marks_file",
     "verify": "engine.recognition.verifier",
+    "write_report": "engine.reports.review",
 }
 
 

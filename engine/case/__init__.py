@@ -148,15 +148,17 @@ class Case:
 
     def lines(self, where: Filter = EVERYTHING) -> Iterator[bytes]:
         """Each record's JSON, with no line end."""
-        return (line for _, line in self._numbered_lines(where))
+        return (line for _, line in self._numbered_lines(where, self.order))
 
     def records(self, where: Filter = EVERYTHING) -> Iterator[Record]:
         return (record for _, record in self.numbered(where))
 
-    def numbered(self, where: Filter = EVERYTHING) -> Iterator[tuple[int, Record]]:
+    def numbered(
+        self, where: Filter = EVERYTHING, order: str | None = None
+    ) -> Iterator[tuple[int, Record]]:
         """Each record after its row, by which hits and groups name it."""
         decode = msgspec.json.Decoder(Record).decode
-        for id, line in self._numbered_lines(where):
+        for id, line in self._numbered_lines(where, order or self.order):
             record = decode(line)
             if record.format in VIDEO_FORMATS and b'"track":' not in line:
                 for face in record.faces:
@@ -207,21 +209,21 @@ class Case:
             if self._db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchall():
                 yield from self._db.execute(query, values)
 
-    def _numbered_lines(self, where: Filter) -> Iterator[tuple[int, bytes]]:
-        if self.order == "scan":
+    def _numbered_lines(self, where: Filter, order: str) -> Iterator[tuple[int, bytes]]:
+        if order == "scan":
             rows = self._select("id, CAST(record AS BLOB)", where, f"ORDER BY {ORDERS['scan']}")
         else:
-            rows = self._sorted_lines(where)
+            rows = self._sorted_lines(where, order)
         alone = self.person is not None
         with case_errors(self.path):
             for id, line in rows:
                 yield id, leads.with_hits(self._db, id, line, alone) if self._has_hits else line
 
-    def _sorted_lines(self, where: Filter) -> Iterator[tuple[int, bytes]]:
+    def _sorted_lines(self, where: Filter, order: str) -> Iterator[tuple[int, bytes]]:
         """Only row numbers are sorted, so that no record passes through a temporary file."""
         query = "SELECT id, CAST(record AS BLOB) FROM records WHERE id = ?"
         with case_errors(self.path):
-            for number in self._select("id", where, f"ORDER BY {ORDERS[self.order]}"):
+            for number in self._select("id", where, f"ORDER BY {ORDERS[order]}"):
                 yield self._db.execute(query, number).fetchone()
 
     def _select(self, columns: str, where: Filter, order: str = "") -> Iterator[Any]:

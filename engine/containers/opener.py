@@ -117,7 +117,7 @@ class Opener:
             self._recall(Task(b"", around), listing=False)
         try:
             if cursor := self._recall(task, listing=False):  # its members came just before it
-                return window(cursor.stream, 0, cursor.size)
+                return window(cursor.stream, 0, cursor.stream.seek(0, io.SEEK_END))
             return self._seekable(task)[0]
         except FacesieveError:
             raise

@@ -3,11 +3,10 @@
 import argparse
 import sys
 
+from facesieve.commands._handing_over import add_handover_options, handover_keywords
 from facesieve.commands._selection import add_selection_options, selection
 from facesieve.engine.case import Case
-from facesieve.engine.files import outputs
-from facesieve.engine.reports.html_page import is_report, write_report
-from facesieve.export.errors import ConfigError
+from facesieve.engine.reports.review import DEFAULT_MAX_THUMBNAILS, write_report
 from facesieve.export.terminal import printable
 
 
@@ -18,27 +17,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--thumbnails",
         action="store_true",
-        help="read the evidence again, and add pictures that are blurred until clicked",
+        help="read the evidence again, and add each face and its picture, blurred until shown",
+    )
+    parser.add_argument(
+        "--picture-folder",
+        action="store_true",
+        help="as --thumbnails, with the pictures in a folder beside the report: for large cases",
     )
     parser.add_argument(
         "--max-thumbnails",
         type=int,
-        default=5000,
         metavar="N",
-        help="the files with the best matches or scores get them (default: %(default)s)",
+        help="how many files are pictured: the relevant, then by match and score "
+        f"(default: {DEFAULT_MAX_THUMBNAILS}, or all with --picture-folder)",
     )
+    add_handover_options(parser)
     add_selection_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.max_thumbnails < 1:
-        raise ConfigError(f"--max-thumbnails must be 1 or more, not {args.max_thumbnails}")
     with Case(args.case, args.sort, args.person) as case:
-        where = selection(args, case)
-        path = args.output or str(case.path.with_suffix(".html"))
-        outputs.check_output(path, case.evidence(), is_report)
-        with outputs.open_output(path) as file:
-            write_report(case, where, file, args.max_thumbnails if args.thumbnails else 0)
-    if path != "-":
-        print(f"Report: {printable(path)}", file=sys.stderr)
+        path = write_report(
+            case,
+            args.output,
+            selection(args, case),
+            thumbnails=args.thumbnails,
+            max_thumbnails=args.max_thumbnails,
+            picture_folder=args.picture_folder,
+            **handover_keywords(args),
+        )
+    if args.output != "-":
+        print(f"Report: {printable(str(path))}", file=sys.stderr)
     return 0

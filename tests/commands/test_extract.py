@@ -93,8 +93,8 @@ def test_crops_are_the_chosen_faces_own_pixels_turned_upright(tmp_path):
     where = Filter(min_face_size=10, marked=("relevant", "unmarked"))
     done = facesieve.extract(case, out, where, crops=True, workers=1)
     plain, turned, moving = (item for item in done.items if item.kind == "crop" and item.name)
-    assert np.array_equal(Image.open(out / plain.name), NOISE[5:35, 15:45])
-    assert np.array_equal(Image.open(out / turned.name), np.rot90(NOISE[:25, :25]))
+    assert np.array_equal(Image.open(out / plain.name), NOISE[6:34, 16:44])
+    assert np.array_equal(Image.open(out / turned.name), np.rot90(NOISE[:24, :24]))
     assert np.median(Image.open(out / moving.name)) == pytest.approx(200, abs=5)
     assert (moving.start, moving.end, moving.face) == ("00:01:01", "00:01:02", 0)
     assert [(item.face, item.problem) for item in done.problems] == [

@@ -1,95 +1,166 @@
 import base64
 import csv
-import hashlib
 import json
+import os
 import re
 import sqlite3
-import threading
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 
-from facesieve import Scanner
+from facesieve import Face, Scanner, import_marks
 from facesieve.cli import main
-from facesieve.engine import locator
-from facesieve.engine.reports import thumbnails
 from facesieve.export.terminal import printable
-from support.made_cases import HOSTILE, RECORDS, photo, write_case
-from support.media_files import only_frame, tracks
-from support.needs import require_module, require_program
-
-CHROMIUM_OPTIONS = (
-    "--headless --no-sandbox --disable-gpu --disable-quic --no-first-run --disable-sync "
-    "--disable-background-networking --disable-component-update --remote-debugging-pipe"
+from support.made_cases import (
+    HOSTILE,
+    RECORDS,
+    keep_leads,
+    marks_file,
+    on_disk,
+    photo,
+    write_case,
 )
+from support.media_files import encode, only_frame, tracks
+
+BOX = (10, 10, 30, 30)
 
 
-def report(case, *options):
-    assert main(["report", case, *options]) == 0
-    return Path(case).with_suffix(".html")
+class Report:
+    """A report's data, as its script reads it."""
+
+    def __init__(self, case, *options):
+        assert main(["report", case, "--workers", "1", *options]) == 0
+        self.text = Path(case).with_suffix(".html").read_text("utf-8")
+        (self.summary,) = self._blocks('class="summary"')
+        self.files, self.problems = (self._rows(kind, "File") for kind in ("files", "problems"))
+        self.contents = self._rows("contents", "Content")
+        self.paths = [file["path"] for file in self.files]
+
+    def tiles(self, number):
+        return [self._named(row, "Tile") for row in self.contents[number]["tiles"]]
+
+    def named(self, number, suffix=""):
+        """A content's picture or, with no suffix, why it has none."""
+        return next(iter(self._blocks(f'id="{self.contents[number]["id"]}{suffix}"')), None)
+
+    def grey(self, number, suffix):
+        return np.median(only_frame(base64.b64decode(self.named(number, suffix))).pixels)
+
+    def _blocks(self, attribute):
+        return [json.loads(text) for text in re.findall(f"{attribute}>(.*?)</script>", self.text)]
+
+    def _rows(self, name, kind):
+        return [self._named(row, kind) for rows in self._blocks(f'class="{name}"') for row in rows]
+
+    def _named(self, row, kind):
+        return dict(zip(self.summary["fields"][kind], row, strict=True))
 
 
-def data_of(page, kind):
-    blocks = re.findall(f'class="{kind}">(.*?)</script>', page.read_text("utf-8"))
-    return [row for block in blocks for row in json.loads(block)]
+def grey(path, level, **fields):
+    png = encode(np.full((48, 64, 3), level, np.uint8), "PNG")
+    return on_disk(path, png, BOX, format="png", **fields)
 
 
-@pytest.fixture
-def on_disk(portrait_file):
-    record = photo("portrait.jpg", 0.9, width=512, height=600)
-    record.sha256 = hashlib.sha256(portrait_file.read_bytes()).hexdigest()
-    record.locator = locator.escape(str(portrait_file))
-    return record
+def test_by_default_there_are_no_pictures_and_names_stay_data(tmp_path):
+    report = Report(write_case(tmp_path / "case.db", [*RECORDS, grey(tmp_path / "a", 9)]))
+    assert report.paths == [printable(record.path) for record in RECORDS] + ["a"]
+    assert printable(HOSTILE) in report.paths
+    assert "<img" not in report.text
+    assert "/9j/" not in report.text
+    assert os.name != "posix" or not (tmp_path / "case.html").stat().st_mode & 0o077
 
 
-def test_by_default_there_are_no_pictures_and_names_stay_data(tmp_path, on_disk):
-    page = report(write_case(tmp_path / "case.db", [*RECORDS, on_disk]))
-    assert [row[0] for row in data_of(page, "faces")] == [
-        "b/two.jpg",
-        printable(HOSTILE),
-        "portrait.jpg",
-    ]
-    assert [row[0] for row in data_of(page, "problems")] == ["c/bad.jpg"]
-    assert not data_of(page, "pictures")
-    assert "<img" not in page.read_text("utf-8")
-
-
-def test_thumbnails_are_only_of_what_was_scanned(tmp_path, on_disk):
-    (tmp_path / "changed.jpg").write_bytes(b"other")
-    changed = photo("changed.jpg", 0.8)
-    changed.locator = locator.escape(str(tmp_path / "changed.jpg"))
-    case = write_case(
-        tmp_path / "case.db", [photo("weak", 0.1), changed, photo("gone", 0.7), on_disk]
-    )
-    rows = data_of(report(case, "--thumbnails", "--max-thumbnails", "3"), "pictures")
-    assert [row[0] for row in rows] == [1, 2, 3]
-    assert "has changed" in rows[0][2]
-    assert re.search("cannot read|read error", rows[1][2])
-    assert rows[2][1].startswith("/9j/")
+def test_thumbnails_are_only_of_what_was_scanned(tmp_path):
+    levels = {"weak": 0, "changed": 50, "gone": 100, "gone-copy": 150, "copy": 150}
+    records = [grey(tmp_path / name, level) for name, level in levels.items()]
+    records[0].faces[0].score = 0.1
+    (tmp_path / "changed").write_bytes(b"other")
+    for name in ("gone", "gone-copy"):
+        (tmp_path / name).unlink()
+    case = write_case(tmp_path / "case.db", records)
+    report = Report(case, "--thumbnails", "--max-thumbnails", "3")
+    assert [file["content"] for file in report.files] == [0, 1, 2, 3, 3]
+    assert report.summary["pictured"] == [1, 2, 3]
+    assert [report.named(number, "-0") for number in range(3)] == [None] * 3
+    assert "has changed" in report.named(1)
+    assert re.search("cannot read|read error", report.named(2))
+    assert (report.named(3), report.grey(3, "-0")) == (None, pytest.approx(150, abs=3))
 
 
 @pytest.mark.parametrize(
-    "options", ["--min-score 0.85", "--with-faces", "--status ok", "--type png", "--path b/*"]
+    "options", ["--min-score 0.85", "--with-faces", "--status ok", "--type png", "--exclude c"]
 )
 def test_no_filter_hides_what_was_not_scanned(tmp_path, options):
-    page = report(write_case(tmp_path / "case.db"), *options.split())
-    assert [row[0] for row in data_of(page, "problems")] == ["c/bad.jpg"]
-    assert '"skipped":[["a link",1]]' in page.read_text("utf-8")
+    report = Report(write_case(tmp_path / "case.db"), *options.split())
+    assert "c/bad.jpg" not in report.paths
+    assert [file["path"] for file in report.problems] == ["c/bad.jpg"]
+    assert "c/link" in json.dumps(report.summary["statement"])
+    assert len(report.summary["heading"]["selection"]) == 1
+
+
+def test_a_video_has_a_tile_for_each_appearance_and_for_each_frame_that_a_lead_names(tmp_path):
+    video = photo("v", format="mp4")
+    video.faces = [
+        Face(BOX, s, [], t, float(t)) for t, s in ((0, 0.7), (1, 0.9), (2, 0.8), (9, 0.8))
+    ]
+    case = write_case(tmp_path / "case.db", [video], match=())
+    keep_leads(case, {"Ann": [(1, 2, 0.0, 2.0, 0.7, "ann.jpg", None)]}, [[(1, 3, 9.0, 9.0)]])
+    fields = "number", "main", "start", "end", "group", "matches"
+    assert [[tile[field] for field in fields] for tile in Report(case).tiles(0)] == [
+        [1, True, 0, 2, None, []],
+        [2, False, 0, 2, None, [[0, 0.7, "ann.jpg", None]]],
+        [3, True, 9, 9, 1, []],
+    ]
+
+
+def test_each_search_keeps_its_own_scores_and_one_persons_report_names_no_other(tmp_path):
+    case = write_case(tmp_path / "case.db", [photo("a", 0.9, match=0.1)])
+    hits = {name: [(1, 0, None, None, 0.7, f"{name}.jpg", None)] for name in ("Ann", "Bartholomew")}
+    keep_leads(case, hits)
+    assert Report(case).tiles(0)[0]["matches"][2] == [2, 0.1, "reference.jpg", None]
+    report = Report(case, "--person", "Ann")
+    assert report.tiles(0)[0]["matches"] == [[0, 0.7, "Ann.jpg", None]]
+    assert "Bartholomew" not in report.text
+
+
+@pytest.mark.slow
+def test_a_report_of_what_is_relevant_holds_nothing_of_the_rest(tmp_path):
+    kept, other = grey(tmp_path / "kept", 50), grey(tmp_path / "private", 200)
+    kept.faces.append(Face((40.0, 10.0, 60.0, 30.0), 0.9, []))
+    case = write_case(tmp_path / "case.db", [kept, other])
+    import_marks(case, marks_file(case, (kept, 1, "relevant"), (other, None, "dismissed")))
+    report = Report(case, "--marked", "relevant", "--thumbnails")
+    assert [tile["number"] for tile in report.tiles(0)] == [1]
+    assert report.text.count('"/9j/') == 2
+    assert "private" not in report.text
+    assert other.sha256 not in report.text
+
+
+def test_a_folder_of_pictures_replaces_only_an_earlier_one(tmp_path):
+    case = write_case(tmp_path / "case.db", [grey(tmp_path / "a", 50)])
+    folder = tmp_path / "case-pictures"
+    folder.mkdir()
+    (folder / f"{'0' * 24}-0").touch()
+    (folder / "notes").touch()
+    assert main(["report", case, "--picture-folder"]) == 2
+    (folder / "notes").unlink()
+    report = Report(case, "--picture-folder")
+    id = report.contents[0]["id"]
+    assert sorted(os.listdir(folder)) == [f"{id}-0", f"{id}-0-0"]
+    assert "/9j/" not in report.text
 
 
 def clip(path, *levels):
     """A record with a face in the last of some grey tracks."""
-    path.write_bytes(tracks(*(np.full((48, 64, 3), level, np.uint8) for level in levels)))
-    record = photo(path.name, 0.9, format="matroska")
-    record.sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
-    record.locator, record.faces[0].track = locator.escape(str(path)), len(levels) - 1
+    video = tracks(*(np.full((48, 64, 3), level, np.uint8) for level in levels))
+    record = on_disk(path, video, BOX, format="matroska")
+    record.faces[0].track = len(levels) - 1
     return record
 
 
-def test_a_face_is_boxed_on_its_own_track_or_not_at_all(tmp_path):
+def test_a_face_is_pictured_from_its_own_track_or_not_at_all(tmp_path):
     records = [
         clip(tmp_path / "new", 0, 200),
         clip(tmp_path / "old-one", 200),
@@ -100,13 +171,11 @@ def test_a_face_is_boxed_on_its_own_track_or_not_at_all(tmp_path):
     with closing(sqlite3.connect(case)) as db, db:
         as_before = "json_remove(record, '$.faces[0].track')"
         db.execute(f"UPDATE records SET record = {as_before} WHERE path LIKE 'old%'")
-    page = report(case, "--thumbnails")
-    new, old_one, old_two, cut = data_of(page, "pictures")
-    for _, jpeg, _ in (new, old_one):
-        assert np.median(only_frame(base64.b64decode(jpeg)).pixels) == pytest.approx(200, abs=5)
-    assert (old_two[1], "which video track" in old_two[2]) == ("", True)
-    assert (cut[1], "no hash" in cut[2]) == ("", True)
-    assert [row[-1][0][-1] for row in data_of(page, "faces")] == [1, None, None, None]
+    report = Report(case, "--thumbnails")
+    assert [report.grey(0, "-1-0"), report.grey(1, "-0-0")] == pytest.approx([200, 200], abs=5)
+    assert "which video track" in report.named(2)
+    assert "no hash" in report.named(3)
+    assert [report.tiles(number)[0]["track"] for number in range(3)] == [1, None, None]
 
     for name in ("a.csv", "a.jsonld"):
         assert main(["results", case, "-o", str(tmp_path / name)]) == 0
@@ -115,76 +184,6 @@ def test_a_face_is_boxed_on_its_own_track_or_not_at_all(tmp_path):
     nodes = json.loads((tmp_path / "a.jsonld").read_bytes())["@graph"]
     faces = [node for node in nodes if "facesieve:score" in node]
     assert [face.get("facesieve:track") for face in faces] == [1, None, None, 0]
-
-
-@pytest.mark.parametrize("fate", ["crash", "hang"])
-def test_a_decoder_that_dies_or_stalls_costs_one_thumbnail(tmp_path, on_disk, monkeypatch, fate):
-    with thumbnails.Thumbnailer(1.0, bytes(tmp_path)) as thumbnailer:
-        first = thumbnailer.make(on_disk)
-        child = psutil.Process(thumbnailer._child.pid)
-        child.suspend()
-        with monkeypatch.context() as patch:
-            if fate == "crash":
-                threading.Timer(0.1, child.kill).start()
-            else:
-                patch.setattr(thumbnails, "LEAST_WAIT_S", 0.1)
-            assert thumbnailer.make(on_disk).error == "the decoder crashed or hung"
-        assert thumbnailer.make(on_disk).jpeg == first.jpeg != b""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    webdriver = require_module("selenium.webdriver")
-    driver = require_program("chromedriver")
-    options = webdriver.ChromeOptions()
-    for option in CHROMIUM_OPTIONS.split():
-        options.add_argument(option)
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
-        yield browser
-
-
-def find(browser, selector):
-    return browser.find_element("css selector", selector)
-
-
-def first_cell(browser):
-    return find(browser, "#rows td").text
-
-
-@pytest.mark.slow
-def test_in_chromium_names_stay_text_and_pictures_start_blurred(browser, tmp_path, on_disk):
-    on_disk.superseded = True
-    case = write_case(tmp_path / "case.db", [*RECORDS, on_disk], finished=False)
-    browser.get(report(case, "--thumbnails").as_uri())
-    assert printable(HOSTILE) in find(browser, "#rows").text
-    assert "ok, superseded" in find(browser, "#rows").text
-    assert find(browser, "#unfinished").is_displayed()
-    (image,) = browser.find_elements("css selector", "img")
-    assert image.get_property("naturalHeight") == 240
-    assert "blur" in image.value_of_css_property("filter")
-    image.click()
-    assert image.value_of_css_property("filter") == "none"
-    for view, text in (("problems", "<b>JPEG</b>"), ("skipped", "a link"), ("manifest", "yunet")):
-        find(browser, f"[data-view={view}]").click()
-        assert text in find(browser, "#rows").text
-    assert browser.title == "facesieve report"
-    assert not browser.get_log("browser")
-
-
-@pytest.mark.slow
-def test_in_chromium_100_000_files_sort_filter_and_page(browser, tmp_path):
-    records = [photo(f"{n}.jpg", n / 1e5, match=(n - 5e4) % 1e5 / 1e5) for n in range(100_000)]
-    browser.get(report(write_case(tmp_path / "case.db", records)).as_uri())
-    assert find(browser, "#count").text == "1 to 100 of 100,000"
-    find(browser, "#next").click()
-    assert first_cell(browser) == "100.jpg"
-    for title, first in (("Score", "99999.jpg"), ("Score", "0.jpg"), ("Match", "49999.jpg")):
-        browser.find_element("xpath", f"//th/button[.='{title}']").click()
-        assert first_cell(browser) == first
-    find(browser, "#search").send_keys("7777.JPG")
-    assert find(browser, "#count").text == "1 to 10 of 10"
-    find(browser, "#score").send_keys(".9")
-    assert find(browser, "#count").text == "1 to 1 of 1"
 
 
 @pytest.mark.slow

@@ -11,6 +11,7 @@ import msgspec
 from facesieve import Case
 from facesieve.engine import locator
 from facesieve.engine.case import leads
+from facesieve.engine.case.amend import amending
 from facesieve.engine.case.marks import spot_of
 from facesieve.engine.case.writer import CaseWriter
 from facesieve.engine.record import Face, Record
@@ -111,3 +112,17 @@ def on_disk(path, content, *boxes, **fields):
     record.locator = locator.escape(str(path))
     record.faces = [Face(tuple(map(float, box)), 0.9, []) for box in boxes]
     return record
+
+
+def keep_leads(case, hits, groups=()):
+    """`hits` are rows by person, and `groups` lists of rows, as case/leads.py keeps them."""
+    with Case(case) as opened:
+        how = {"last_record": opened.last_record(), "faces": opened.totals().faces}
+    how |= {"created": "2030-01-01T00:00:00+00:00", "threshold": 0.5}
+    how |= {"embedder": "sface", "embedder_sha256": "e" * 64, "precision": "int8"}
+    with amending(case) as db:
+        for person, rows in hits.items():
+            references = [leads.Reference(f"{person}.jpg", "f" * 64, (0, 0, 1, 1))]
+            leads.keep_search(db, leads.Search(**how, person=person, references=references), rows)
+        if groups:
+            leads.keep_groups(db, leads.Comparison(**how), groups)

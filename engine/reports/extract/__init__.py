@@ -95,13 +95,11 @@ def _new_folder(path: AnyPath, evidence: list[str]) -> Path:
 
 def _choose(case: Case, where: Filter, crops: bool) -> tuple[list[_Source], int]:
     """The files in the scan's order, in which archives read forwards; and how many are left out."""
-    if case.order != "scan":
-        raise ConfigError("extract takes files in the scan's order, so the case cannot be sorted")
     marks, chooser, totals = case.marks(), Chooser(case, where), case.totals(where)
     digits = max(len(str(totals.files + totals.superseded)), 4)
     sources: list[_Source] = []
     left_out = 0
-    for record in case.records(where):
+    for _, record in case.numbered(where, "scan"):
         state = marks.state(record)
         is_media = medium.is_media(record.format) and record.status not in ("skipped", "not_media")
         if not (is_media or where.statuses or where.formats or state == "relevant"):
