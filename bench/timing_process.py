@@ -11,6 +11,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from facesieve.bench.timing import messages as wire
 from facesieve.bench.timing.stopwatch import Stopwatch
@@ -18,7 +19,7 @@ from facesieve.bench.timing.workloads import distinct
 from facesieve.engine import locator
 from facesieve.engine.coordinator.pool import Limits
 from facesieve.engine.coordinator.session import Session
-from facesieve.engine.recipe import prepare
+from facesieve.engine.recipe import Matching, prepare
 from facesieve.engine.task import Task
 from facesieve.export.child import serve
 from facesieve.export.errors import ConfigError, FacesieveError, RunError
@@ -36,7 +37,9 @@ class _Bench:
 
     def look(self, request: wire.Look) -> wire.Seen:
         if self._stopwatch is None:
-            hosted = self._resources.enter_context(self.recipe.hosted())
+            model = self.use.embedder
+            matching = model and Matching(embedder=model, decision=None, references=[])
+            hosted = self._resources.enter_context(replace(self.recipe, matching=matching).hosted())
             self._stopwatch = Stopwatch(hosted, self.use.fps)
         if request.resized:
             self._stopwatch.resize(request.resized)

@@ -23,3 +23,4 @@ class Frame:
     index: int = 0
     time_s: float | None = None
     track: int = 0
+    again: Callable[[ScaleNeeded], "Frame"] | None = None  # decodes it at another scale

@@ -15,7 +15,7 @@ from facesieve.engine.backend import Backend, detector_module, open_backend
 from facesieve.engine.settings import BEST_DETECTOR, DEFAULT_BACKEND, INCLUDED_DETECTOR, Settings
 from facesieve.export import store
 from facesieve.export.build import exported
-from facesieve.export.card import Card, load_card
+from facesieve.export.card import Card, Decision, load_card
 from facesieve.export.errors import ConfigError
 from facesieve.export.ranges import find_ranges
 from facesieve.export.text import is_yaml_path
@@ -32,14 +32,31 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
     graph: str
 
 
+class ReferenceFace(msgspec.Struct, frozen=True, kw_only=True):
+    """The face that stands for a person in one reference photo."""
+
+    person: str
+    name: str  # the photo's
+    sha256: str
+    number: int | None  # from the left, if the photo has several faces
+    box: tuple[float, float, float, float]
+    doubt: str | None
+    embedding: list[float]
+
+
 class Matching(msgspec.Struct, frozen=True, kw_only=True):
     embedder: Model
-    references: dict[str, list[float]]  # embeddings, by the SHA-256 of each photo
+    decision: Decision | None
+    references: list[ReferenceFace]
 
     def manifest(self) -> dict[str, object]:
         """What decides the scores. It holds no embedding."""
+        faces = {
+            face.sha256 if face.number is None else f"{face.sha256}#{face.number}"
+            for face in self.references
+        }
         return {
-            "match_sha256": sorted(self.references),
+            "match_sha256": sorted(faces),
             "embedder_sha256": self.embedder.sha256,
             "embedder_precision": self.embedder.precision,
         }

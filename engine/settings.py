@@ -42,8 +42,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
             raise ConfigError("give max_side or resize, not both")
         if self.thorough and (self.single_pass or self.resize is not None):
             raise ConfigError("thorough cannot be combined with single_pass or resize")
-        if (self.embedder or self.store_embeddings) and not self.match:
-            raise ConfigError("embedder and store_embeddings need reference photos in match")
+        if self.embedder and not self.embeds:
+            raise ConfigError("embedder needs reference photos in match, or store_embeddings")
+
+    @property
+    def embeds(self) -> bool:
+        """Whether a scan embeds each face that it finds."""
+        return bool(self.match or self.store_embeddings)
 
     def with_size_settled(self) -> "Settings":
         """`resize` implies a single pass, and without it there is always a `max_side`."""

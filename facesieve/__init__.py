@@ -10,6 +10,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __version__ = "0.3.0"
 __all__ = [
+    "Appearance",
     "Case",
     "ConfigError",
     "Coverage",
@@ -19,25 +20,36 @@ __all__ = [
     "Face",
     "FacesieveError",
     "Filter",
+    "Group",
     "Mark",
     "MarksTaken",
+    "Match",
+    "People",
+    "Ranking",
     "Record",
     "RunError",
     "Scanner",
     "Verification",
     "Verifier",
+    "appearances",
     "coverage_of",
     "extract",
+    "find",
     "import_marks",
+    "people",
     "verify",
     "write_report",
 ]
 
 if TYPE_CHECKING:
     from facesieve.engine.case import Case, Filter
+    from facesieve.engine.case.leads import Group
     from facesieve.engine.case.marks import Mark
     from facesieve.engine.case.marks_file import MarksTaken, import_marks
     from facesieve.engine.errors import EvidenceError
+    from facesieve.engine.people.grouping import People, people
+    from facesieve.engine.people.ranking import Match, Ranking, find
+    from facesieve.engine.recognition.appearances import Appearance, appearances
     from facesieve.engine.recognition.verifier import Verification, Verifier, verify
     from facesieve.engine.record import Face, Record
     from facesieve.engine.reports.coverage import Coverage, coverage_of
@@ -49,6 +61,7 @@ if TYPE_CHECKING:
 
 # Public names load on first use, so that `facesieve --help` and workers start quickly.
 _HOMES = {
+    "Appearance": "engine.recognition.appearances",
     "Case": "engine.case",
     "ConfigError": "export.errors",
     "Coverage": "engine.reports.coverage",
@@ -58,16 +71,23 @@ _HOMES = {
     "Face": "engine.record",
     "FacesieveError": "export.errors",
     "Filter": "engine.case",
+    "Group": "engine.case.leads",
     "Mark": "engine.case.marks",
     "MarksTaken": "engine.case.marks_file",
+    "Match": "engine.people.ranking",
+    "People": "engine.people.grouping",
+    "Ranking": "engine.people.ranking",
     "Record": "engine.record",
     "RunError": "export.errors",
     "Scanner": "scanner",
     "Verification": "engine.recognition.verifier",
     "Verifier": "engine.recognition.verifier",
+    "appearances": "engine.recognition.appearances",
     "coverage_of": "engine.reports.coverage",
     "extract": "engine.reports.extract",
+    "find": "engine.people.ranking",
     "import_marks": "engine.case.marks_file",
+    "people": "engine.people.grouping",
     "verify": "engine.recognition.verifier",
     "write_report": "engine.reports.review",
 }

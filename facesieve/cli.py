@@ -13,6 +13,8 @@ from facesieve.export.errors import ConfigError, FacesieveError
 COMMANDS = {
     "scan": "find the faces in files, folders, archives and disk images",
     "coverage": "say what a case's scans examined, and what they did not",
+    "find": "rank a case's faces by their likeness to photos of a person",
+    "people": "group a case's faces by person",
     "results": "export a case as JSON Lines, CSV or CASE/UCO",
     "report": "write a case's offline HTML report",
     "extract": "copy a case's files, and crops of their faces, into a folder",

@@ -26,6 +26,7 @@ class Sampled:
     weight: float = 1.0  # how many files it stands for
     listed_share: float = 1.0  # of the containers around it
     stratum: object = None
+    embed_s: float = 0.0  # for each frame, where `find_s` is known and the scan would embed
 
 
 @dataclass
@@ -35,6 +36,7 @@ class Evidence:
     fps: float
     first_use_s: list[float] = field(default_factory=list)  # to build or load each engine
     built: set[tuple[int, int]] = field(default_factory=set)  # the pictures' sizes that were run
+    embedding_startup_s: float = 0.0  # loading an embedder, and embedding any references
 
     @property
     def files(self) -> int:

@@ -53,6 +53,9 @@ class Forecaster:
         self._evidence, self._speed = evidence, speed
         self._decode_ratios: dict[str, float] = {}
         self._find_ratio: float | None = None
+        searched = [file for file in evidence.sample if file.find_s is not None]
+        weights = [file.weight * evidence.frames_of(file) for file in searched]
+        self._usual_embed_s = fmean([f.embed_s for f in searched], weights) if sum(weights) else 0.0
         if evidence.settings and tried_card:
             self._compare(evidence.settings, NetworkInputs(tried_card, evidence.settings))
 
@@ -64,7 +67,7 @@ class Forecaster:
         files = sorted(self._evidence.sample, key=lambda file: -file.weight)  # searched first
         work = _Work(files, np.array([self._cost(file, settings, inputs) for file in files]))
         loading_s, building_s = self._engines(settings, inputs)
-        fixed_s = self._fixed_s(workers) + loading_s
+        fixed_s = self._fixed_s(workers) + loading_s + self._evidence.embedding_startup_s
         if not work.total_s:
             return Forecast(fixed_s, fixed_s * (1 - _UNTRIED_ERROR), fixed_s * (1 + _UNTRIED_ERROR))
 
@@ -122,6 +125,7 @@ class Forecaster:
             decode *= self._decode_ratios.get(family(file.picture), 1)
         if tried and settings.detector == tried.detector:
             find *= self._find_ratio or 1
+        find += self._usual_embed_s if file.find_s is None else file.embed_s
         return cost + (decode + self._evidence.frames_of(file) * find) / file.copies
 
     def _stages(self, picture: Picture, settings: Settings, inputs: NetworkInputs) -> _Stages:

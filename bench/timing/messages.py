@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
+from facesieve.engine.recipe import Model
 from facesieve.engine.settings import Settings
 from facesieve.engine.task import Page, Task
 from facesieve.profiles.profile import Picture
@@ -17,6 +18,7 @@ class Use(msgspec.Struct, tag=True):
 
     settings: Settings
     fps: float = 1.0
+    embedder: Model | None = None  # which is then timed on the faces that are found
 
 
 class Look(msgspec.Struct, tag=True):
@@ -64,6 +66,8 @@ class Seen(msgspec.Struct, tag=True):
     importing: float = 0.0  # what the first file of its kind cost beyond the stages
     new_shapes: int = 0
     warming: float = 0.0  # what their first use cost, which is in no stage
+    embed: float = 0.0  # for each frame, with any finer decoding
+    loading_embedder: float = 0.0
 
     @property
     def find(self) -> float:

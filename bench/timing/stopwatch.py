@@ -20,6 +20,9 @@ from facesieve.engine.files.hashes import Hashes
 from facesieve.engine.frame import Frame, Pixels
 from facesieve.engine.media.limits import check_size
 from facesieve.engine.recipe import Recipe
+from facesieve.engine.recognition.detail import finer, repeatable_frames, scale_for
+from facesieve.engine.recognition.embedder import Embedder
+from facesieve.engine.record import Face
 from facesieve.engine.search.finder import Finder
 from facesieve.engine.search.strategy import decoding_scale
 from facesieve.engine.settings import Settings
@@ -90,6 +93,11 @@ class Stopwatch:
     @cached_property
     def _finder(self) -> Finder:
         return Finder(self._recipe, backend=self._backend)
+
+    @cached_property
+    def _embedder(self) -> Embedder:
+        assert self._recipe.matching
+        return Embedder(self._recipe.matching.embedder, self._recipe.backend())
 
     def resize(self, settings: Settings) -> None:
         """Go on with the same networks, and settings that differ only in size and passes."""
@@ -178,8 +186,9 @@ class Stopwatch:
         """Time the file, or the start of a long one. Gives its first few frames."""
         kept: list[Frame] = []
         count, share, began = 0, 1.0, time.perf_counter()
+        frames = repeatable_frames if self._recipe.matching else medium.frames
         with suppress(EvidenceError):
-            for frame in medium.frames(picture.format, stream, self._scale_needed, self._fps):
+            for frame in frames(picture.format, stream, self._scale_needed, self._fps):
                 count += 1
                 kept += [frame] if count <= _CLIP_FRAMES else []
                 if count >= _CLIP_FRAMES and time.perf_counter() - began > _CLIP_S:
@@ -217,6 +226,19 @@ class Stopwatch:
         seen.boxes += share * max(0.0, took - resize - infer)
         if seen.faces is None:
             seen.faces = [(*face.box, face.score) for face in faces]
+        if faces and self._recipe.matching:
+            seen.embed += share * self._embed(frame, faces, seen)
+
+    def _embed(self, frame: Frame, faces: list[Face], seen: Seen) -> float:
+        began = time.perf_counter()
+        embedder = self._embedder
+        embedder.embed_faces(finer(frame, scale_for(faces, embedder.size)), faces)
+        took = time.perf_counter() - began
+        if self._is_first(("embed", len(faces) >= embedder.model.card.input.batch)):
+            again = self._embed(frame, faces, seen)
+            seen.loading_embedder += max(0.0, took - again)
+            return again
+        return took
 
     def _is_first(self, kind: object) -> bool:
         is_first = kind not in self._met

@@ -16,6 +16,7 @@ from facesieve.bench.timing import messages as wire
 from facesieve.bench.timing.client import Lost, Timer
 from facesieve.engine import locator
 from facesieve.engine.coordinator.walk import walk
+from facesieve.engine.recipe import Model
 from facesieve.engine.settings import Settings
 from facesieve.engine.task import Action, Task
 from facesieve.profiles.evidence import Evidence, Sampled
@@ -33,16 +34,24 @@ _PEERS = 6  # files of the same size that are compared to find copies
 
 
 def survey(
-    paths: Sequence[str], settings: Settings, fps: float, timed: bool, budget_s: float = SAMPLING_S
+    paths: Sequence[str],
+    settings: Settings,
+    fps: float,
+    timed: bool,
+    budget_s: float = SAMPLING_S,
+    embedder: Model | None = None,
 ) -> Evidence:
     """Without `timed`, only headers are read."""
-    sampler = _Sampler(wire.Use(settings, fps), timed)
+    sampler = _Sampler(wire.Use(settings, fps, embedder), timed)
     try:
         files, unopened = _list(paths)
         sample = sampler.begin(files, budget_s) + _unopened(unopened)
     finally:
         sampler.timer.close()
-    return Evidence(sample, settings if timed else None, fps, sampler.first_use_s, sampler.built)
+    tried = settings if timed else None
+    return Evidence(
+        sample, tried, fps, sampler.first_use_s, sampler.built, sampler.loading_embedder_s
+    )
 
 
 class _Sampler:
@@ -50,6 +59,7 @@ class _Sampler:
         self._use, self._timed = use, timed
         self.first_use_s: list[float] = []
         self.built: set[tuple[int, int]] = set()
+        self.loading_embedder_s = 0.0
         self._digests: dict[str, str | None] = {}  # by locator
         self._chance = random.Random(0)
         self._finding_s, self._idle_s = 0.0, 0.0
@@ -114,7 +124,7 @@ class _Sampler:
         file = Sampled(seen.size, seen.read, seen.picture, seen.decode, frames=seen.frames)
         file.importing_s = seen.importing
         if seen.faces is not None and seen.picture:
-            file.find_s = seen.find
+            file.find_s, file.embed_s = seen.find, seen.embed
             self.built.add((seen.picture.width, seen.picture.height))
         if seen.page and in_time:
             return [file, *self._members(task, seen, file, budget_s)]
@@ -176,8 +186,11 @@ class _Sampler:
             return wire.Seen(size=look.file.size or 0, unseen=True)
         if seen.faces is not None:
             self._has_found = True
-            self._idle_s += time.monotonic() - began if loading else seen.warming
-            self._finding_s += seen.find * min(seen.frames or 1, 4)
+            self._idle_s += (
+                time.monotonic() - began if loading else seen.warming + seen.loading_embedder
+            )
+            self.loading_embedder_s += seen.loading_embedder
+            self._finding_s += (seen.find + seen.embed) * min(seen.frames or 1, 4)
             self.first_use_s += [seen.warming / seen.new_shapes for _ in range(seen.new_shapes)]
         return seen
 

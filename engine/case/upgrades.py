@@ -22,8 +22,8 @@ _SUSPECTS = (
 def view_format_1(db: sqlite3.Connection) -> None:
     """Let a case that cannot be written be read like one of today's."""
     db.execute(
-        "CREATE TEMP VIEW records AS SELECT id, id AS place, path, status, faces, best_score, "
-        f"superseded, iif(superseded, {MARKED_SUPERSEDED}, record) AS record "
+        "CREATE TEMP VIEW records AS SELECT id, id AS place, locator, path, status, faces, "
+        f"best_score, superseded, iif(superseded, {MARKED_SUPERSEDED}, record) AS record "
         f"FROM (SELECT *, {_HAS_NEWER} AS superseded FROM main.records)"
     )
 

@@ -47,7 +47,7 @@ class CaseWriter:
     """One run on a case. Rows are committed in order, so a case always holds a whole prefix."""
 
     def __init__(self, path: Path, manifest: Manifest, details: dict[str, Any]) -> None:
-        self.path = path
+        self.path, self._manifest = path, manifest
         self._details = {key: manifest[key] for key in PER_RUN if key in manifest} | details
         self._committed = time.monotonic()
         self._turn = threading.Lock()  # the pool's threads call `is_done`
@@ -85,6 +85,12 @@ class CaseWriter:
 
     def finish(self) -> None:
         with self._turn, case_errors(self.path):
+            if self._manifest["settings"].get("store_embeddings"):
+                from facesieve.engine.case.embeddings import pack  # which needs NumPy
+
+                if not self._db.in_transaction:
+                    self._db.execute("BEGIN")
+                pack(self._db, self._manifest["fps"])
             self._end(finished=True)
 
     def is_done(self, task: Task, position: tuple[int, ...]) -> bool:

@@ -68,12 +68,12 @@ class Session:
             stored = stored_manifest(case)
         if stored:
             kept = {key: stored["settings"][key] for key in _KEPT_ON_RESUME}
-            if settings.match or settings.store_embeddings:
+            if settings.embeds:
                 kept["embedder"] = stored["settings"].get("embedder")
             unnamed = {key: kept[key] for key in kept if getattr(settings, key) is None}
             settings = replace(settings, **unnamed)
         self.known = KnownFiles(skip_hashes) if skip_hashes else None
-        self.recipe = recipe = _prepare(settings)
+        self.recipe = recipe = _prepare(settings, (stored or {}).get("matching") or {})
         self.manifest = manifest_of(recipe, fps, self.known and self.known.summary)
         if case and stored:
             check_agrees(case, stored, self.manifest)
@@ -163,13 +163,13 @@ class Session:
                 yield from iter(lambda: list(islice(everything, 1024)), [])
 
 
-def _prepare(settings: Settings) -> Recipe:
+def _prepare(settings: Settings, matched_before: dict[str, Any]) -> Recipe:
     try:
         recipe = prepare(settings)
-        if settings.match:
-            from facesieve.engine.recognition.matching import with_references  # slow to import
+        if settings.embeds:
+            from facesieve.engine.recognition.references import with_references  # slow to import
 
-            return with_references(recipe)
+            return with_references(recipe, matched_before.get("embedder_sha256"))
         return recipe
     except OSError as error:
         cache = cache_folder()

@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, BinaryIO, cast
 
 import av
@@ -57,6 +58,9 @@ def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float)
                     frame.track = number
                     if format == _UNTIMED:
                         frame.time_s = None
+                    frame.again = partial(
+                        _frame, picture, VideoReformatter(), index=index, time_s=time_s
+                    )
                     yield frame
                 damage = damage or track.damage
         number += 1

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from facesieve.engine.backend import Backend
@@ -35,9 +36,15 @@ def prepare_model(card: Card, backend: Backend, precision: str | None) -> Model:
     return Model(card=card, sha256=sha256, precision=precision, graph=str(graphs["net"]))
 
 
-def prepare_embedder(name: str | None, backend: Backend, precision: str | None) -> Model:
-    name = name or first_installed(DEFAULT_EMBEDDERS) or DEFAULT_EMBEDDERS[0]
-    return prepare_model(load_card(str(name), "embed"), backend, precision)
+def prepare_embedder(
+    name: str | None, backend: Backend, precision: str | None, weights_sha256: str | None = None
+) -> Model:
+    """Of a card's several files, the one with this hash is preferred."""
+    card = load_card(name or first_installed(DEFAULT_EMBEDDERS) or DEFAULT_EMBEDDERS[0], "embed")
+    weights = sorted(
+        card.weights, key=lambda each: not weights_sha256 or each.sha256 != weights_sha256
+    )
+    return prepare_model(replace(card, weights=weights), backend, precision)
 
 
 def require_landmarks(detector: Card) -> None:

@@ -2,68 +2,21 @@
 
 import os
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec import UNSET
 
 from facesieve.engine.backend import Backend
 from facesieve.engine.errors import EvidenceError
 from facesieve.engine.frame import Frame
 from facesieve.engine.medium import read_picture
-from facesieve.engine.recipe import Matching, Recipe, log
-from facesieve.engine.recognition.embedder import Embedder, prepare_embedder, require_landmarks
-from facesieve.engine.recognition.quality import face_size
+from facesieve.engine.recipe import Matching, Recipe
+from facesieve.engine.recognition.detail import finer, scale_for
+from facesieve.engine.recognition.embedder import Embedder
+from facesieve.engine.recognition.quality import doubt_of
 from facesieve.engine.record import Face
 from facesieve.engine.search.finder import Finder
-from facesieve.engine.settings import DEFAULT_MAX_SIDE
-from facesieve.export.decisions import find_decision
 from facesieve.export.errors import ConfigError
-from facesieve.export.store import digest
-from facesieve.export.text import is_yaml_path
-
-
-def with_references(recipe: Recipe) -> Recipe:
-    """Embed the photos that the settings name, once, for every worker to share."""
-    require_landmarks(recipe.card)
-    settings, backend = recipe.settings, recipe.backend()
-    asked = [settings.match] if isinstance(settings.match, str | os.PathLike) else settings.match
-    paths = tuple(sorted({os.path.abspath(path) for path in asked}))
-    model = prepare_embedder(settings.embedder, backend, settings.precision)
-    # A scan's own threshold and size suit its evidence. References get the usual search.
-    usual = replace(
-        settings,
-        threshold=recipe.card.threshold,
-        max_side=DEFAULT_MAX_SIDE,
-        resize=None,
-        single_pass=False,
-        thorough=False,
-    )
-    finder, embedder = Finder(replace(recipe, settings=usual)), Embedder(model, backend)
-    decision = find_decision(model.card, model.sha256)
-    references = {}
-    try:
-        for path in paths:
-            frame = read_photo(path)
-            faces = finder.find(frame)
-            if len(faces) != 1:
-                raise ConfigError(
-                    f"the reference photo {path} shows {len(faces)} faces; "
-                    "give one that shows the person alone, cropping it if need be"
-                )
-            if decision and face_size(faces[0]) < decision.smallest_face:
-                log.warning("the face in %s is too small to match reliably", path)
-            references[digest(Path(path))] = embedder.embed_faces(frame, faces)[0].tolist()
-    finally:
-        finder.close()
-        embedder.network.close()
-    is_file = is_yaml_path(str(settings.embedder))
-    name = os.path.abspath(str(settings.embedder)) if is_file else model.card.name
-    return replace(
-        recipe,
-        settings=replace(settings, match=paths, embedder=name),
-        matching=Matching(embedder=model, references=references),
-    )
 
 
 def read_photo(path: str | os.PathLike[str]) -> Frame:
@@ -77,15 +30,14 @@ def read_photo(path: str | os.PathLike[str]) -> Frame:
 
 
 class MatchingFinder(Finder):
-    """It also sets each face's `match`."""
+    """It also embeds each face, and sets its `match` where there are references."""
 
     def __init__(self, recipe: Recipe, matching: Matching, backend: Backend) -> None:
         super().__init__(recipe, backend=backend)
         self._embedder = Embedder(matching.embedder, backend)
-        self._references = np.array(list(matching.references.values()), np.float32)
+        self._matching = matching
+        self._references = np.array([face.embedding for face in matching.references], np.float32)
         self._embedding = backend.new_lock()
-        # Even the smallest face is decoded with all the detail that the embedder can use.
-        self._detail = max(1, max(self._embedder.size) / self._smallest_face)
 
     def begin(self, frame: Frame) -> tuple[Callable[[], list[Face]], int]:
         find, size = super().begin(frame)
@@ -98,11 +50,15 @@ class MatchingFinder(Finder):
     def _scored(self, frame: Frame, faces: list[Face]) -> list[Face]:
         if not faces:
             return faces
+        frame = finer(frame, scale_for(faces, self._embedder.size))
         with self._embedding:
             vectors = self._embedder.embed_faces(frame, faces)
-        best = (vectors @ self._references.T).max(axis=1)
-        for face, vector, cosine in zip(faces, vectors, best.tolist(), strict=True):
-            face.match = round(cosine, 4)
+        for face, vector in zip(faces, vectors, strict=True):
+            if self._matching.references:
+                cosines = self._references @ vector
+                face.match = round(float(cosines.max()), 4)
+                face.reference = self._matching.references[cosines.argmax()].name
+                face.doubt = doubt_of(face, self._matching.decision) or UNSET
             if self.recipe.settings.store_embeddings:
                 face.embedding = [round(value, 5) for value in vector.tolist()]
         return faces

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -19,6 +19,7 @@ from facesieve.engine.recognition.embedder import (
 )
 from facesieve.engine.recognition.matching import read_photo
 from facesieve.engine.recognition.quality import face_size, landmark_yaw
+from facesieve.engine.recognition.references import Choice, choose
 from facesieve.engine.record import Face
 from facesieve.engine.search.finder import Finder
 from facesieve.engine.settings import Settings
@@ -27,7 +28,6 @@ from facesieve.export.decisions import find_decision
 from facesieve.export.errors import ConfigError
 
 Photo = str | os.PathLike[str] | Pixels
-Choice = int | Literal["largest", "central"] | None  # a number counts from the left, from 0
 
 NOTE = "This is a lead for an examiner, not an identification."
 
@@ -137,7 +137,7 @@ class Verifier:
 
     def look(self, frame: Frame, choice: Choice) -> SeenFace:
         faces = sorted(self._finder.find(frame), key=lambda face: face.box)
-        subject = Subject(faces=[face.box for face in faces], chosen=_choose(faces, frame, choice))
+        subject = Subject(faces=[face.box for face in faces], chosen=choose(faces, frame, choice))
         if subject.chosen is None:
             return SeenFace(subject)
         face = faces[subject.chosen]
@@ -186,21 +186,3 @@ def _frame(photo: Photo) -> Frame:
     if not is_rgb or not photo.size:
         raise ConfigError("a photo is a path, or a uint8 RGB array of height x width x 3")
     return Frame(np.ascontiguousarray(photo), photo.shape[1], photo.shape[0])
-
-
-def _choose(faces: list[Face], frame: Frame, choice: Choice) -> int | None:
-    numbers = range(len(faces))
-
-    def off_centre(number: int) -> float:
-        x1, y1, x2, y2 = faces[number].box
-        return abs(complex(x1 + x2 - frame.width, y1 + y2 - frame.height))
-
-    if choice is None:
-        return 0 if len(faces) == 1 else None
-    if choice == "largest":
-        return max(numbers, key=lambda number: face_size(faces[number]), default=None)
-    if choice == "central":
-        return min(numbers, key=off_centre, default=None)
-    if not isinstance(choice, int):
-        raise ConfigError(f"choose a face by its number, 'largest' or 'central', not {choice!r}")
-    return choice if choice in numbers else None

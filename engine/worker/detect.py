@@ -12,6 +12,7 @@ from facesieve.engine.damage import problem
 from facesieve.engine.errors import EvidenceError, NotMedia
 from facesieve.engine.frame import Frame
 from facesieve.engine.recipe import Recipe
+from facesieve.engine.recognition.detail import repeatable_frames
 from facesieve.engine.recognition.matching import open_finder
 from facesieve.engine.record import Face
 from facesieve.engine.task import Finding
@@ -36,6 +37,7 @@ class Detecting:
         recipe = msgspec.json.decode(setup.recipe, type=Recipe)
         backend = recipe.backend()
         self._finder = open_finder(recipe, backend)
+        self._frames = repeatable_frames if recipe.matching else medium.frames
         self._runner = backend.runner(setup.saturated, reporter.fail)
         self._fps, self._reporter = setup.fps, reporter
         self._lock = threading.Lock()
@@ -66,7 +68,7 @@ class Detecting:
             pixels = np.frombuffer(content, np.uint8).reshape(*shape, 3)
             return iter([Frame(pixels, shape[1], shape[0])])
         format = str(reading.record.format)
-        return medium.frames(format, content, self._finder.scale_needed, self._fps)
+        return self._frames(format, content, self._finder.scale_needed, self._fps)
 
     def _start_search(self, file: _File, frame: Frame) -> None:
         self._reporter.progress()

@@ -11,6 +11,11 @@ from facesieve.engine.settings import (
     Settings,
 )
 
+REFERENCE_HELP = (
+    "a photo, or a folder of photos of one person; PHOTO#N, PHOTO#largest or PHOTO#central "
+    "chooses among several faces, numbered from the left, from 0"
+)
+
 
 def add_detection_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("detection")
@@ -70,12 +75,14 @@ def add_matching_options(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         action="extend",
         default=[],
-        metavar="PHOTO",
-        help="score each face against these photos, each of one person",
+        metavar="REFERENCE",
+        help=f"score each face against {REFERENCE_HELP}",
     )
     add_embedder_option(group)
     group.add_argument(
-        "--store-embeddings", action="store_true", help="keep each face's embedding in its record"
+        "--store-embeddings",
+        action="store_true",
+        help="keep each face's embedding, so that `find` and `people` need not read the evidence",
     )
 
 

@@ -15,7 +15,7 @@ from facesieve.engine.backend import open_backend
 from facesieve.engine.cpu import usable_cores
 from facesieve.engine.files.outputs import Guard
 from facesieve.engine.medium import DEFAULT_FPS
-from facesieve.engine.recipe import default_detector, prepare
+from facesieve.engine.recipe import Matching, Recipe, default_detector, prepare
 from facesieve.engine.settings import DEFAULT_BACKEND, DEFAULT_MAX_SIDE, Settings, check_range
 from facesieve.export.errors import ConfigError
 from facesieve.export.folders import cache_folder
@@ -41,6 +41,8 @@ from facesieve.profiles.speed import Speed, speed_of
 from facesieve.profiles.target import Target, apply_target, load_target
 
 log = logging.getLogger("facesieve")
+
+EMBEDDING = ("match", "embedder", "store_embeddings")  # timed on the sample, not in a profile
 
 
 def predictor_for(args: argparse.Namespace) -> Predictor:
@@ -80,6 +82,7 @@ class _Local(Measured):
         super().__init__(args.workers)
         self._target, self._paths, self._fps = target, paths, fps
         self._recalibrate: bool = args.recalibrate
+        self._embedding = {name: getattr(args, name) for name in EMBEDDING if name in args}
         guard = Guard([profile_folder(), cache_folder()])
         for path in paths:
             guard.check(path)
@@ -110,8 +113,20 @@ class _Local(Measured):
         settled = [at_size(recipes[each.detector].settings, each) for each in wanted]
         speed = self._speed(settled, recipes[wanted[0].detector].device)
         self.description = f"measured on this machine, {speed.machine}"
-        evidence = survey(self._paths, settled[0], self._fps, timed=True)
+        matching = self._matching(recipes[wanted[0].detector])
+        embedder = matching.embedder if matching else None
+        evidence = survey(self._paths, settled[0], self._fps, timed=True, embedder=embedder)
+        if matching and matching.references:  # a scan first loads both models to embed them
+            evidence.embedding_startup_s += speed.overheads.startup_s
         return evidence, self._options(evidence, speed, wanted, settled)
+
+    def _matching(self, recipe: Recipe) -> Matching | None:
+        settings = replace(recipe.settings, **self._embedding)
+        if not settings.embeds:
+            return None
+        from facesieve.engine.recognition.references import with_references
+
+        return with_references(replace(recipe, settings=settings)).matching
 
     def _speed(self, settled: Sequence[Settings], device: str) -> Speed:
         machine = this_machine(device)

@@ -11,7 +11,7 @@ from facesieve.engine.settings import Settings
 
 log = logging.getLogger("facesieve")
 
-_UNCOUNTED = ("skip_hashes", "match", "embedder", "store_embeddings", "ray")
+_UNCOUNTED = ("skip_hashes", "ray")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,14 +29,15 @@ def add_prediction_options(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from msgspec.structs import replace
 
-    from facesieve.commands._forecasting import figures, predictor_for, summary
+    from facesieve.commands._forecasting import EMBEDDING, figures, predictor_for, summary
     from facesieve.export.terminal import printable
     from facesieve.profiles.planner import format_duration
 
-    asked = Settings(**{k: v for k, v in detection_keywords(args).items() if k not in _UNCOUNTED})
-    for name in (name for name in _UNCOUNTED if getattr(args, name, None)):
-        log.warning("the estimate does not allow for --%s", name.replace("_", "-"))
+    asked = Settings(**{k: v for k, v in detection_keywords(args).items() if k not in EMBEDDING})
     predictor = predictor_for(args)
+    uncounted = _UNCOUNTED if predictor.source == "measured" else _UNCOUNTED + EMBEDDING
+    for name in (name for name in uncounted if getattr(args, name, None)):
+        log.warning("the estimate does not allow for --%s", name.replace("_", "-"))
     evidence, [option] = predictor.predict(
         [replace(asked, detector=asked.detector or predictor.default())]
     )

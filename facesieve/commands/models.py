@@ -5,6 +5,8 @@ import logging
 import sys
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from facesieve.commands._table import add_json_option, print_table
 from facesieve.export import store
 from facesieve.export.build import float_graphs
@@ -31,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     fetch.add_argument(
         "--yes", action="store_true", help="do not ask about a non-commercial licence"
     )
+    fetch.add_argument("--file", metavar="NAME", help="another of a model's published files")
     fetch.set_defaults(act=_fetch)
 
     add = actions.add_parser("add", help="install a weights file that you already have")
@@ -65,7 +68,7 @@ def _list(args: argparse.Namespace) -> None:
 
 
 def _fetch(args: argparse.Namespace) -> None:
-    cards = [load_card(name) for name in args.names]
+    cards = [_with_file(load_card(name), args.file) for name in args.names]
     for card in cards:
         if store.comes_with_facesieve(card):
             print(f"{card.name} is installed with facesieve", file=sys.stderr)
@@ -77,6 +80,15 @@ def _fetch(args: argparse.Namespace) -> None:
         print(store.fetch(card, args.to))
     if args.to:
         print("Set FACESIEVE_MODELS to this folder on the machine that scans.", file=sys.stderr)
+
+
+def _with_file(card: Card, name: str | None) -> Card:
+    if name is None:
+        return card
+    if not (named := [weights for weights in card.weights if weights.file == name]):
+        files = ", ".join(weights.file for weights in card.weights)
+        raise ConfigError(f"{card.name} has no file {name!r}; it has {files}")
+    return replace(card, weights=named)
 
 
 def _show_licence(card: Card, accepted: bool) -> None:

@@ -53,6 +53,13 @@ def test_fetch_installs(published, capsys):
     assert "mine" in installed(capsys)
 
 
+def test_fetch_takes_the_name_of_a_published_file(published, capsys):
+    published()
+    assert main(["models", "fetch", "mine", "--file", "other.onnx"]) == 2
+    assert "it has w.onnx" in capsys.readouterr().err
+    assert main(["models", "fetch", "mine", "--file", "w.onnx"]) == 0
+
+
 def test_fetch_to_a_folder_that_a_lab_then_names(published, tmp_path, capsys, monkeypatch):
     published()
     assert main(["models", "fetch", "mine", "--to", str(tmp_path / "usb")]) == 0

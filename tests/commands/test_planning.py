@@ -21,6 +21,7 @@ from facesieve.export.errors import ConfigError
 from facesieve.profiles.machine import Machine, this_machine
 from facesieve.profiles.predictors import Profiled
 from facesieve.profiles.profile import save_profile, stored_profiles
+from support.embedders import toy_embedder
 from support.made_profiles import made_profile
 
 
@@ -161,3 +162,16 @@ def test_the_script_profiles_a_data_set_and_keeps_no_trace_of_its_files(data, mo
         assert hashlib.sha256(path.read_bytes()).hexdigest() not in text
     assert Path(report["plot"]).read_bytes().startswith(b"\x89PNG")
     assert ask("fit")["time"][-1]["model"] == "Header"
+
+
+@pytest.mark.slow
+def test_an_estimate_allows_for_matching(ask, portrait_file, tmp_path, monkeypatch, caplog):
+    surveys = []
+    monkeypatch.setattr(
+        _forecasting, "survey", lambda *a, **k: surveys.append(survey(*a, **k)) or surveys[-1]
+    )
+    matching = ["--match", portrait_file, "--embedder", toy_embedder(tmp_path)]
+    ask("estimate", portrait_file, "--detector", "mtcnn", *matching)
+    assert surveys[0].sample[0].embed_s > 0
+    assert surveys[0].embedding_startup_s > 0
+    assert "does not allow" not in caplog.text

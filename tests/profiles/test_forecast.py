@@ -51,6 +51,11 @@ def test_what_the_sample_timed_corrects_the_model_and_narrows_the_interval():
     assert tried.high / tried.low < untried.high / untried.low
 
 
+def test_embedding_that_was_timed_on_some_files_is_allowed_for_in_all():
+    sample = photos(5000, decode_s=0.1, find_s=0.2, embed_s=0.4) + photos(5000)
+    assert forecast(sample, 1, SINGLE).seconds == pytest.approx(2 + 10_000 * 0.7, rel=0.01)
+
+
 def test_a_container_that_was_not_listed_to_its_end_widens_the_interval():
     whole, part = forecast(photos(10**5)), forecast(photos(10**5, listed_share=0.1))
     assert part.seconds == whole.seconds

@@ -9,13 +9,13 @@ import pytest
 from facesieve.cli import main
 from facesieve.engine.frame import Frame
 from facesieve.engine.recipe import Recipe, prepare
-from facesieve.engine.recognition.matching import open_finder, with_references
+from facesieve.engine.recognition.matching import open_finder
+from facesieve.engine.recognition.references import with_references
 from facesieve.engine.search.finder import Finder
 from facesieve.engine.settings import Settings
 from facesieve.export.errors import ConfigError
 from support.embedders import darker, saved, small, toy_embedder
-
-QUICK = {"detector": "mtcnn", "backend": "onnxruntime", "precision": "fp32"}
+from support.made_people import QUICK
 
 
 @pytest.fixture
@@ -56,9 +56,16 @@ def test_embeddings_are_stored_on_request(matching, face):
     assert np.linalg.norm(found.embedding) == pytest.approx(1, abs=1e-3)
 
 
-def test_small_faces_are_decoded_with_their_detail(matching, face):
-    assert Finder(prepare(Settings(**QUICK))).scale_needed(3200, 2400) == 0.2
-    assert finder_for(matching(face)).scale_needed(3200, 2400) == 1
+def test_a_face_is_embedded_from_a_finer_picture_than_it_is_found_in(matching, face):
+    def again(scale_needed):
+        return Frame(darker(face), 200, 200)
+
+    recipe = matching(face, darker(face))
+    coarse = Frame(np.ascontiguousarray(face[::2, ::2]), 200, 200)
+    assert finder_for(recipe).find(coarse)[0].reference == "0.png"
+    coarse.again = again
+    assert finder_for(recipe).find(coarse)[0].reference == "1.png"
+    assert finder_for(recipe).scale_needed(3200, 2400) == Finder(recipe).scale_needed(3200, 2400)
 
 
 def test_the_recipe_travels_and_names_its_references(matching, face):
@@ -75,9 +82,9 @@ def test_a_reference_must_show_one_face(matching, face):
             matching(photo)
 
 
-def test_embedding_options_need_references():
-    with pytest.raises(ConfigError, match="need reference photos"):
-        Settings(store_embeddings=True)
+def test_an_embedder_needs_something_to_do():
+    with pytest.raises(ConfigError, match="needs reference photos"):
+        Settings(embedder="sface")
 
 
 @pytest.mark.slow
