@@ -13,9 +13,10 @@ A kind that may need other files, such as later parts, has this in place of `ope
     def open_among(format: str, stream: BinaryIO, beside: Beside) -> Container
 
 Both `open_container` and a container's methods raise the errors in errors.py; any other
-exception is reported as damage.
+exception is reported as damage. A container that raises before it gives a member is carved.
 """
 
+import io
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ from typing import BinaryIO, NamedTuple
 from facesieve.engine import medium
 from facesieve.engine.errors import EvidenceError
 from facesieve.engine.files.beside import Beside
+from facesieve.engine.task import Area
 
 MODULES = (
     "virtual",
@@ -62,7 +64,10 @@ class Member:
     deleted: bool = False
     # Where one of these is set the member is never opened: it only gets its record.
     problem: EvidenceError | None = None  # `refused` or `failed`
-    skipped: str | None = None  # why there is nothing to scan: a link, unallocated space
+    skipped: str | None = None  # why there is nothing to scan: a link
+    carved: bool = False  # found by its content alone
+    # It is no file, but this part of what `open` gives, and is carved even if it has a `problem`.
+    area: Area | None = None
 
 
 class Container(ABC):
@@ -88,6 +93,10 @@ class Container(ABC):
     def open(self, key: str) -> BinaryIO:
         """A member's bytes. A seekable stream is read in place; any other may be spilled."""
 
+    def unread(self) -> Area:
+        """The parts of its own stream that no member covers, once `members` has ended."""
+        return Area([])
+
     def verify(self, progress: Callable[[], None]) -> None:  # noqa: B027
         """Check the parts that no member covers. An EvidenceError makes the record `partial`.
 
@@ -103,6 +112,17 @@ class Kind(NamedTuple):
 
     format: str
     module: str | None = None  # of a container; None for a picture or a video
+
+
+def ends(stream: BinaryIO) -> tuple[bytes, bytes]:
+    """The head and the tail of a seekable stream, for sniffing."""
+    try:
+        stream.seek(max(0, stream.seek(0, io.SEEK_END) - TAIL_BYTES))
+        tail = stream.read(TAIL_BYTES)
+    except EvidenceError:  # cut short
+        tail = b""
+    stream.seek(0)
+    return stream.read(HEAD_BYTES), tail
 
 
 def identify(head: bytes, tail: bytes) -> Kind | None:

@@ -54,6 +54,7 @@ class Record(msgspec.Struct, gc=False):
     id: Any = None  # the caller's own
     schema: int = SCHEMA
     looks_encrypted: bool = False  # large, in no known format, and with even bytes
+    carved: bool = False  # found by its content alone, or inside a file that was
     superseded: bool = False  # in a case: the file, or a container around it, has changed since
 
     @property

@@ -4,6 +4,7 @@ Builds of different releases exchange `Task` and `Page` in `facesieve regress --
 encoded by position, so add fields only at the end.
 """
 
+from collections.abc import Iterable
 from datetime import datetime
 from enum import IntEnum
 from typing import NamedTuple
@@ -19,6 +20,43 @@ class Action(IntEnum):
     HASH = 2  # a large container, while other workers scan its members
 
 
+Extent = tuple[int, int]  # where some bytes start, and where they end
+
+
+class Stretch(msgspec.Struct, array_like=True, gc=False):
+    """Extents that are read end to end. Files that start from `begin` to `end` are carved."""
+
+    extents: list[Extent]
+    begin: int
+    end: int
+
+
+class Recovered(msgspec.Struct, array_like=True, gc=False):
+    """A part of a deleted file, which has a record of its own."""
+
+    start: int
+    end: int
+    key: str
+    size: int  # of the whole file
+    is_first: bool
+
+
+class Area(msgspec.Struct, array_like=True, gc=False):
+    """What is to be carved in a stream."""
+
+    stretches: list[Stretch]
+    recovered: list[Recovered] = []
+
+    @property
+    def size(self) -> int:
+        return sum(stretch.end - stretch.begin for stretch in self.stretches)
+
+    @classmethod
+    def of(cls, extents: Iterable[Extent], size: int | None = None) -> "Area":
+        """Each extent by itself. A file may run on to `size`."""
+        return cls([Stretch([(a, size or b)], 0, b - a) for a, b in extents if a < b])
+
+
 class Finding(msgspec.Struct, array_like=True, gc=False):
     """What decoding found, or why a task came to nothing."""
 
@@ -30,6 +68,8 @@ class Finding(msgspec.Struct, array_like=True, gc=False):
     faces: list[Face] = []
     frames: int = 0
     smallest_face: float | None = None
+    thumbnails: list[Extent] = []  # where a JPEG's header holds other pictures than itself
+    undecoded_from: int | None = None  # the bytes from here on may hold other files
 
 
 class Task(msgspec.Struct, array_like=True, gc=False):
@@ -54,10 +94,13 @@ class Task(msgspec.Struct, array_like=True, gc=False):
     action: Action = Action.SCAN
     listed: int = 0  # for LIST: members given so far, and their bytes
     expanded: int = 0
+    carved: bool = False  # it, or a container around it
+    searched: bool = False  # its bytes were searched along with those around it
+    area: Area | None = None  # only this is carved: the task is of no whole file
 
     def record(self, status: Status, error: str | None = None) -> Record:
         record = new_record(self.path, self.locator, status, error)
-        record.size, record.deleted = self.size, self.deleted
+        record.size, record.deleted, record.carved = self.size, self.deleted, self.carved
         record.modified, record.created = self.modified, self.created
         return record
 
@@ -86,6 +129,7 @@ class Outcome(msgspec.Struct, array_like=True, gc=False):
     wants_verdict: bool = False
     page: Page | None = None
     problem: Finding | None = None
+    appended_at: int | None = None  # where the first file after a picture starts
 
 
 class CaseRow(NamedTuple):

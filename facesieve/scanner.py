@@ -60,6 +60,7 @@ class Scanner:
         target: str | None = None,
         workers: int | None = None,
         fps: float = DEFAULT_FPS,
+        carve: bool = True,
         case: str | os.PathLike[str] | None = None,
         skip_hashes: Paths | None = None,
         timeout: float = Limits.stall_s,
@@ -92,6 +93,7 @@ class Scanner:
             settings,
             workers=int(workers or usable_cores()),
             fps=fps,
+            carve=bool(carve),
             limits=Limits(float(timeout), int(max_memory * 2**30)),
             case=None if case is None else Path(case).absolute(),
             skip_hashes=() if skip_hashes is None else _paths(skip_hashes),
@@ -245,6 +247,9 @@ def _is_one_file(records: list[Record]) -> bool:
     if not records or (last := records[-1]).status == "container":
         return False
     inside = f"{last.locator}#"
+    if len(records) > 1 and last.status == "partial" and not last.frames:
+        return False
     return all(
-        last.format in appended.FORMATS and r.locator.startswith(inside) for r in records[:-1]
+        (r.carved or last.format in appended.FORMATS) and r.locator.startswith(inside)
+        for r in records[:-1]
     )

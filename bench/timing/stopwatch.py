@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from facesieve.bench.timing.messages import Seen
 from facesieve.engine import medium
 from facesieve.engine.backend import Backend, Network
-from facesieve.engine.container import SMALL_BYTES, identify
-from facesieve.engine.containers.opener import Opener, ends
+from facesieve.engine.container import SMALL_BYTES, ends, identify
+from facesieve.engine.containers.opener import Opener
 from facesieve.engine.errors import EvidenceError
 from facesieve.engine.files.hashes import Hashes
 from facesieve.engine.frame import Frame, Pixels

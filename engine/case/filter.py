@@ -47,6 +47,7 @@ class Filter:
     exclude: Collection[str] = ()  # files, folders or containers, at any depth, and all in them
     marked: Collection[str] = ()  # any of "relevant", "dismissed" and "unmarked"
     deleted: bool | None = None
+    carved: bool | None = None
     superseded: bool | None = None
 
     def __post_init__(self) -> None:
@@ -74,6 +75,7 @@ class Filter:
             (_HAS_A_FACE_OF_AREA, area),
             ("folded(path) GLOB folded(?)", self.path_glob),
             ("json_extract(record, '$.deleted') = ?", self.deleted),
+            ("coalesce(json_extract(record, '$.carved'), 0) = ?", self.carved),
             ("superseded = ?", self.superseded),
         ):
             if value is not None:
@@ -96,6 +98,7 @@ class Filter:
             "exclude": f"not in {' or '.join(self.exclude)}",
             "marked": " or ".join(m if m == "unmarked" else f"marked {m}" for m in self.marked),
             "deleted": "deleted" if self.deleted else "not deleted",
+            "carved": "carved" if self.carved else "not carved",
             "superseded": "superseded" if self.superseded else "not superseded",
         }
         return [text for name, text in phrases.items() if _is_set(self, name)]

@@ -25,17 +25,18 @@ _DECISIVE = ("model_sha256", "fps", "skip_hashes", "matching")
 _ABOUT_A_CARD = ("licence", "commercial", "title", "weights", "folder")  # these decide nothing
 _READERS = (
     *("av", "imagecodecs", "opencv-contrib-python-headless", "pi-heif", "pillow", "rawpy"),
-    *("simplejpeg", "libewf-python", "py7zr", "pypdfium2", "pytsk3"),
+    *("simplejpeg", "libewf-python", "py7zr", "pypdfium2", "pytsk3", "hyperscan"),
 )
 
 
-def manifest_of(recipe: Recipe, fps: float, known_files: object) -> Manifest:
+def manifest_of(recipe: Recipe, fps: float, known_files: object, carve: bool = True) -> Manifest:
     manifest: Manifest = msgspec.json.decode(
         msgspec.json.encode(
             {
                 "record_schema": SCHEMA,
                 "settings": recipe.settings,
                 "fps": float(fps),
+                "carve": carve,
                 "skip_hashes": known_files,
                 "model_sha256": recipe.model_sha256,
                 "model_files": dict(_model_files(recipe)),
@@ -64,7 +65,8 @@ def check_agrees(path: Path, stored: Manifest, new: Manifest) -> None:
 
 def _decisive(manifest: Manifest) -> Manifest:
     settings = dict(manifest["settings"], match=None)  # photos count by hash, not by path
-    return settings | {key: manifest.get(key) for key in _DECISIVE}
+    carve = {"carve": manifest["carve"]} if "carve" in manifest else {}  # since release 0.3.0
+    return settings | carve | {key: manifest.get(key) for key in _DECISIVE}
 
 
 def _changed_model_files(stored: Manifest, new: Manifest) -> Iterator[str]:

@@ -11,6 +11,7 @@ import msgspec
 from facesieve.engine import locator
 from facesieve.engine.case.places import displaced_by, file_number, place_of
 from facesieve.engine.case.upgrades import MARKED_SUPERSEDED
+from facesieve.engine.record import Status
 from facesieve.engine.task import CaseRow
 
 _INSERT = (
@@ -66,14 +67,15 @@ class RowWriter:
         self._file: int | None = None  # the number of the file on disk whose rows are coming
         self._is_new = True  # the case had no record of that file
 
-    def is_done(self, where: str, stamp: str, position: tuple[int, ...]) -> bool:
-        """Whether the case has this file, as and where it is now, with nothing to try again."""
+    def is_done(self, where: str, stamp: str, position: tuple[int, ...]) -> Status | None:
+        """Its status, if the case has this file as and where it is now, with nothing to retry."""
         query = (
-            "SELECT place FROM records "
+            "SELECT place, status FROM records "
             "WHERE locator = ? AND stamp = ? AND NOT retry AND NOT superseded"
         )
-        places = self._db.execute(query, [where, stamp]).fetchall()
-        return any(place == place_of(file_number(place), position) for (place,) in places)
+        rows: list[tuple[bytes, Status]] = self._db.execute(query, [where, stamp]).fetchall()
+        same = (status for place, status in rows if place == place_of(file_number(place), position))
+        return next(same, None)
 
     def add(self, row: CaseRow) -> bool:
         """False if this run has written the record before, as the file was named twice."""

@@ -49,6 +49,13 @@ def migrate_format_1(db: sqlite3.Connection) -> None:
     try_again(db, _SUSPECTS)
 
 
+def settle_carving(db: sqlite3.Connection, carve: bool) -> None:
+    """A case from before carving takes the choice of the run that resumes it."""
+    db.execute("INSERT INTO manifest VALUES ('carve', ?)", ["true" if carve else "false"])
+    if carve:
+        try_again(db, "status != 'ok'")
+
+
 def try_again(db: sqlite3.Connection, condition: str) -> None:
     """Mark the current records that meet a condition, and the containers around them."""
     db.execute(f"UPDATE records SET retry = 1 WHERE NOT superseded AND ({condition})")

@@ -16,11 +16,11 @@ from facesieve.engine.case import case_errors
 from facesieve.engine.case.amend import bring_up_to_date, lock, now
 from facesieve.engine.case.manifest import PER_RUN, Manifest, check_agrees
 from facesieve.engine.case.rows import RowWriter
-from facesieve.engine.case.upgrades import try_again
+from facesieve.engine.case.upgrades import settle_carving, try_again
 from facesieve.engine.files.mounts import is_local
 from facesieve.engine.files.paths import real_path, system_path
 from facesieve.engine.files.stamps import stamp_of
-from facesieve.engine.record import Record
+from facesieve.engine.record import Record, Status
 from facesieve.engine.task import CaseRow, Task
 
 _COMMIT_S = 0.25
@@ -63,6 +63,8 @@ class CaseWriter:
             db.executescript(f"{_ON_A_LOCAL_DISK if is_local(real) else _ELSEWHERE}; BEGIN")
             if stored:
                 self._take_up(format, stored.get("versions") != manifest.get("versions"))
+                if "carve" not in stored and "carve" in manifest:
+                    settle_carving(db, manifest["carve"])
             else:
                 self._create(manifest)
             self.resumed = bool(db.execute("SELECT 1 FROM records LIMIT 1").fetchall())
@@ -93,12 +95,12 @@ class CaseWriter:
                 pack(self._db, self._manifest["fps"])
             self._end(finished=True)
 
-    def is_done(self, task: Task, position: tuple[int, ...]) -> bool:
-        """Whether the case has this file, as it is now, with nothing to try again."""
+    def is_done(self, task: Task, position: tuple[int, ...]) -> Status | None:
+        """Its status, if the case has this file as it is now, with nothing to try again."""
         try:
             stamp = task.stamp or stamp_of(task.origin)
         except OSError:
-            return False
+            return None
         with self._turn, case_errors(self.path):
             return self._rows.is_done(task.locator, stamp, position)
 

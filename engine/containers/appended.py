@@ -1,5 +1,6 @@
 """Files that follow a picture's end: a motion photo's clip, a hidden archive, more pictures."""
 
+import io
 import re
 import struct
 from collections.abc import Iterator
@@ -7,19 +8,18 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from facesieve.engine.container import HEAD_BYTES, Container, Member, identify
+from facesieve.engine.containers.carving import Carver
 from facesieve.engine.errors import EvidenceError
 from facesieve.engine.files.streams import window
 from facesieve.engine.media import jpeg_markers
 from facesieve.engine.media.boxes import boxes
 from facesieve.engine.media.limits import read_whole
+from facesieve.engine.task import Area
 
 FORMATS = ("jpeg", "png", "heic", "gif", "webp", "bmp")
 _PNG_END = b"\0\0\0\0IEND\xae\x42\x60\x82"
-# What is looked for past padding or a maker's own data. Anything may follow the picture directly.
-_START = re.compile(
-    rb"\xff\xd8\xff[\xc4\xdb\xe0-\xef\xfe]|\x89PNG\r\n\x1a\n|\0\0\0[\x10-\x40]ftyp"
-    rb"|PK\x03\x04[\x0a-\x3f]\0|Rar!\x1a\x07|7z\xbc\xaf\x27\x1c|%PDF-\d"
-)
+# Past padding or a maker's own data, these are looked for beside what the carver finds.
+_ARCHIVE = re.compile(rb"PK\x03\x04[\x0a-\x3f]\0|Rar!\x1a\x07|7z\xbc\xaf\x27\x1c|%PDF-\d")
 
 
 def spans(format: str, data: bytes) -> Iterator[tuple[int, int]]:
@@ -30,15 +30,22 @@ def spans(format: str, data: bytes) -> Iterator[tuple[int, int]]:
     own = _listed_pictures(data) if format == "jpeg" else set()
     while at < len(data):
         if not (kind := identify(data[at : at + HEAD_BYTES], b"")):
-            if not (found := _START.search(data, at)):
+            if (start := _next_file(data, at)) is None:
                 return
-            at = found.start()
+            at = start
             kind = identify(data[at : at + HEAD_BYTES], b"")
         inner = kind.format if kind else ""
         end = _end(inner, data, at) if inner in ("jpeg", "png") else len(data)
         if at not in own:
             yield at, end
         at = end
+
+
+def _next_file(data: bytes, at: int) -> int | None:
+    finds = Carver(io.BytesIO(data), Area.of([(at, len(data))])).finds()
+    start = next((find.start for find in finds if not find.encoding), None)
+    archive = _ARCHIVE.search(data, at, start or len(data))
+    return archive.start() if archive else start
 
 
 def _end(format: str, data: bytes, start: int) -> int:
@@ -99,7 +106,7 @@ class Appended(Container):
 
     def members(self) -> Iterator[Member]:
         for start, end in self._ends.items():
-            yield Member(str(start), f"appended-at-{start}", end - start)
+            yield Member(str(start), f"appended-at-{start}", end - start, carved=True)
 
     def open(self, key: str) -> BinaryIO:
         return window(self._stream, int(key), self._ends[int(key)] - int(key))

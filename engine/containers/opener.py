@@ -3,92 +3,43 @@
 import io
 import os
 import tempfile
-import weakref
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from itertools import chain
 from typing import BinaryIO, Self
 
+from msgspec.structs import replace
+
 from facesieve.engine import locator
-from facesieve.engine.container import (
-    HEAD_BYTES,
-    SMALL_BYTES,
-    TAIL_BYTES,
-    Kind,
-    Member,
-    identify,
-)
-from facesieve.engine.containers import split
+from facesieve.engine.container import SMALL_BYTES, ends, identify
+from facesieve.engine.containers import carving
+from facesieve.engine.containers.cursor import Carving, Cursor, Spill
 from facesieve.engine.damage import Surviving
 from facesieve.engine.errors import Changed, EvidenceError, PastExpansion, ReadError
 from facesieve.engine.files import reads
-from facesieve.engine.files.beside import Beside, Folder
 from facesieve.engine.files.paths import system_path
 from facesieve.engine.files.stamps import stamp_of
 from facesieve.engine.files.streams import read_some, take, window
-from facesieve.engine.task import Task
+from facesieve.engine.task import Area, Task
 from facesieve.export.errors import FacesieveError, RunError
 
 _KEPT_OPEN = 8
 _PIECE = 1 << 20
 
 
-def ends(stream: BinaryIO) -> tuple[bytes, bytes]:
-    """The head and the tail of a seekable stream, for sniffing."""
-    try:
-        stream.seek(max(0, stream.seek(0, io.SEEK_END) - TAIL_BYTES))
-        tail = stream.read(TAIL_BYTES)
-    except EvidenceError:  # cut short
-        tail = b""
-    stream.seek(0)
-    return stream.read(HEAD_BYTES), tail
-
-
-class Cursor:
-    """An open container, and a place in its list of members. It closes when the last user goes."""
-
-    def __init__(
-        self, kind: Kind, stream: BinaryIO, path: str | None, parent: "Cursor | None"
-    ) -> None:
-        resources = ExitStack()
-        weakref.finalize(self, resources.close)
-        self.stream = resources.enter_context(stream)
-        size = stream.seek(0, io.SEEK_END)
-        beside = Folder(path) if path else Beside()
-        resources.callback(beside.close)
-        self.container = split.open_whole(kind, stream, path, beside)
-        resources.callback(self.container.close)
-        self.size = size + self.container.other_bytes
-        self.format = self.container.format or kind.format
-        self._parent = parent
-        # Whether another worker can reach a member without unpacking anything.
-        self.in_place: bool = (
-            not self.container.sequential
-            and not isinstance(stream, io.BytesIO | Spill)
-            and (parent is None or parent.in_place)
-        )
-        self.position = 0
-        self._members: Iterator[Member] | None = None
-
-    def next(self) -> Member | None:
-        self._members = self._members or self.container.members()
-        self.position += 1
-        return next(self._members, None)
-
-
-class Spill(io.BufferedReader):
-    """An unlinked temporary file, so that no copy of evidence outlives even a crash."""
-
-
 class Opener:
     """Keeps the last few containers open. For one thread."""
 
     def __init__(
-        self, spill_folder: str | None = None, progress: Callable[[], None] = lambda: None
+        self,
+        spill_folder: str | None = None,
+        progress: Callable[[], None] = lambda: None,
+        carves: bool = True,
     ) -> None:
-        self.progress = progress
+        self.progress, self.carves = progress, carves
         self._spill_folder = spill_folder
-        self._cursors: dict[tuple[str, str | None, bool], Cursor] = {}
+        # By locator, stamp, whether it is for listing, and whether it is of an area.
+        self._cursors: dict[tuple[str, str | None, bool, bool], Cursor] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -126,8 +77,8 @@ class Opener:
 
     def is_in_place(self, where: str) -> bool:
         """Whether the member just reopened, and so its siblings, needed no unpacking to reach."""
-        cursor = self._cursors.get((where.rpartition("#")[0], None, False))
-        return cursor is not None and cursor.in_place
+        keys = ((where.rpartition("#")[0], None, False, is_bare) for is_bare in (False, True))
+        return any(cursor.in_place for cursor in map(self._cursors.get, keys) if cursor)
 
     def watched(self, handle: int) -> BinaryIO:
         """Takes over a file descriptor. Each read counts as progress."""
@@ -138,12 +89,11 @@ class Opener:
         parent = Task(b"", task.locator.rpartition("#")[0], task.origin, task.content)
         parent.keys, parent.follow, parent.stamp = task.keys[:-1], task.follow, task.stamp
         key = task.keys[-1]
-        cursor = self._recall(parent, listing=False)
-        if cursor is None or (cursor.container.sequential and not self._advance(cursor, key)):
-            cursor = self.cursor(parent, listing=False)
-            if cursor.container.sequential and not self._advance(cursor, key):
-                raise EvidenceError("the member is no longer in its container")
-        stream = cursor.container.open(key)
+        if key.startswith(carving.KEY):
+            cursor = self._holding(parent)
+        else:
+            cursor = self._reaching(parent, key)
+        stream = cursor.open(key)
         return stream, stream.seekable() and not cursor.container.sequential, cursor
 
     def listing(self, task: Task) -> Cursor:
@@ -157,19 +107,22 @@ class Opener:
 
     def cursor(self, task: Task, listing: bool) -> Cursor:
         stream, parent = self._seekable(task)
-        if (kind := identify(*ends(stream))) is None:
+        kind = None if task.area else identify(*ends(stream))
+        if kind is None and not self.carves:
             stream.close()
             raise Changed
-        cursor = Cursor(kind, stream, disk_path(task), parent)
+        cursor = Cursor(kind, stream, disk_path(task), parent, self.carving(task.area))
         self.keep(task, cursor, listing)
         return cursor
+
+    def carving(self, area: Area | None = None, first: int = 0) -> Carving | None:
+        return Carving(self.progress, area, first) if self.carves else None
 
     def keep(self, task: Task, cursor: Cursor, listing: bool) -> None:
         """Listing and opening share a container, unless each would move the other's place."""
         for use in {listing} if cursor.container.sequential else {True, False}:
-            self._cursors[task.locator, task.stamp, use] = cursor
-        while len(self._cursors) > _KEPT_OPEN:
-            del self._cursors[next(iter(self._cursors))]
+            self._cursors[task.locator, task.stamp, use, bool(task.area)] = cursor
+        self._forget_oldest()
 
     def pieces(self, stream: BinaryIO, allowance: int | None = None) -> Iterator[bytes]:
         total = 0
@@ -180,10 +133,12 @@ class Opener:
             self.progress()
             yield piece
 
-    def spill(self, pieces: Iterable[bytes]) -> BinaryIO:
+    def spill(self, pieces: Iterable[bytes], start: int = 0) -> BinaryIO:
+        """The pieces lie from `start` on. What comes before that must never be read."""
         with self._writing():
             file = tempfile.TemporaryFile(buffering=0, dir=self._spill_folder)  # noqa: SIM115
         with file:
+            file.seek(start)
             for piece in pieces:
                 left = memoryview(piece)
                 with self._writing():
@@ -201,10 +156,34 @@ class Opener:
             raise RunError(f"cannot unpack a large file in {folder}: {error.strerror}") from error
 
     def _recall(self, task: Task, listing: bool) -> Cursor | None:
-        key = task.locator, task.stamp, listing
+        key = task.locator, task.stamp, listing, bool(task.area)
         if (cursor := self._cursors.pop(key, None)) is not None:
             self._cursors[key] = cursor
         return cursor
+
+    def _reaching(self, container: Task, key: str) -> Cursor:
+        cursor = self._recall(container, listing=False)
+        if cursor is None or (cursor.container.sequential and not self._advance(cursor, key)):
+            cursor = self.cursor(container, listing=False)
+            if cursor.container.sequential and not self._advance(cursor, key):
+                raise EvidenceError("the member is no longer in its container")
+        return cursor
+
+    def _holding(self, file: Task) -> Cursor:
+        """A carved member needs only the bytes around it, whatever they are."""
+        bare = replace(file, area=Area([]))
+        for task in (file, bare):
+            if (cursor := self._recall(task, listing=False)) and not cursor.container.sequential:
+                return cursor
+        stream, parent = self._seekable(file)
+        cursor = Cursor(None, stream, None, parent, Carving(self.progress))
+        self._cursors[file.locator, file.stamp, False, True] = cursor
+        self._forget_oldest()
+        return cursor
+
+    def _forget_oldest(self) -> None:
+        while len(self._cursors) > _KEPT_OPEN:
+            del self._cursors[next(iter(self._cursors))]
 
     def _advance(self, cursor: Cursor, key: str) -> bool:
         while member := cursor.next():

@@ -31,7 +31,11 @@ _KINDS: dict[str, tuple[str, str, bytes | None]] = {
         _EXTRACT,
         rb"SQLite format 3\0.*?(?:\xff\xd8\xff[\xdb\xe0\xe1]|\x89PNG\r\n)",
     ),
-    "thumbcache": ("a Windows thumbnail cache", _EXTRACT, rb"CMMM.\0\0\0"),
+    "dvr": (
+        "a video recorder's disk",
+        "export its recordings with the maker's software, and scan those",
+        rb".{528}HIKVISION@HANGZHOU|DHFS4\.1|WFS0\.[45]",
+    ),
     "rdp-cache": ("a Remote Desktop bitmap cache", _EXTRACT, rb"RDP8bmp\0"),
     "l01": ("an EnCase logical evidence file", _EXTRACT, rb"LVF\t\r\n\xff\0|LEF2\r\n\x81\0"),
     "ad1": ("an AD1 evidence file", _EXTRACT, rb"ADSEGMENTEDFILE\0|ADCRYPT\0"),

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from facesieve.engine.damage import problem
 from facesieve.engine.errors import Changed
 from facesieve.engine.record import Record
-from facesieve.engine.task import Action, Finding, Outcome, Page, Task
+from facesieve.engine.task import Action, Area, Finding, Outcome, Page, Task
 
 if TYPE_CHECKING:
     from facesieve.engine.coordinator.traversal import Traversal
@@ -39,6 +39,8 @@ class Node:
     _hashing_problem: Finding | None = None
     _expected = 0
     _deferred: Page | None = None  # members that wait until the container is hashed
+    _appended_at: int | None = None
+    _leftovers: Area | None = None  # of decoding: carved once its other jobs have ended
 
     def __init__(self, tree: Traversal, parent: Node | None, order: Position, id: object) -> None:
         self.tree, self.parent, self.order, self.id = tree, parent, order, id
@@ -60,15 +62,15 @@ class Node:
         if tree.known and tree.known.holds(record):
             self._skip()
         elif outcome.wants_verdict:
+            self.task.stamp, self._appended_at = outcome.stamp, outcome.appended_at
             if outcome.page:  # files after the picture's end
-                self.task.stamp = outcome.stamp
                 self._add_page(outcome.page)
             self._decoding = not record.sha256 or tree.duplicates.claim(record.sha256, self)
             return self._decoding
         else:
             self._note(outcome.problem)
             self.task.stamp = outcome.stamp
-            if record.format:
+            if record.format or outcome.page:
                 self._begin_container(record, outcome.page)
         self.end_job()
         return False
@@ -87,9 +89,18 @@ class Node:
             record.error = damage.error
         if self._decoding and record.sha256:
             self.tree.duplicates.settle(record.sha256, finding)
+        self._leftovers = self._to_carve(finding, record.size or 0)
         self.end_job()
 
+    def found_something(self) -> None:
+        """A file of no known kind is a container if carving gave anything."""
+        if (record := self.record) and record.status == "not_media":
+            record.status = "container"
+
     def end_job(self) -> None:
+        if self.unfinished == 1 and self._leftovers:
+            self.task.area, self._leftovers, self._expected = self._leftovers, None, 0
+            self._list(replace(self.task, action=Action.LIST))
         self.unfinished -= 1
         if not self.unfinished:
             self._note(self._hashing_problem)  # last, so that no timing decides a record's error
@@ -128,7 +139,7 @@ class Node:
         return False
 
     def _begin_container(self, record: Record, page: Page | None) -> None:
-        if record.sha256 is None:
+        if record.sha256 is None and not self.task.area:
             self._errand(replace(self.task, action=Action.HASH), self.order, self.hashed)
             if self.tree.known:
                 self._deferred = page
@@ -143,10 +154,18 @@ class Node:
         if page.more:  # asked for as soon as this page's first member is handed out
             task = replace(self.task, action=Action.LIST)
             task.listed, task.expanded = page.listed, page.expanded
-            order = (*self.order, self.born + 1, 0)
-            self._errand(task, order, self.listed).worker = self.worker
+            self._list(task)
         for entry in page.entries:
             self.tree.add(entry, self.id, self)
+
+    def _list(self, task: Task) -> None:
+        self._errand(task, (*self.order, self.born + 1, 0), self.listed).worker = self.worker
+
+    def _to_carve(self, finding: Finding, size: int) -> Area | None:
+        extents = finding.thumbnails
+        if finding.undecoded_from and not self.task.searched:
+            extents = [*extents, (finding.undecoded_from, self._appended_at or size)]
+        return area if extents and (area := Area.of(extents, size)).stretches else None
 
     def _errand(
         self, task: Task, order: Position, deliver: Callable[[Outcome, object], None]

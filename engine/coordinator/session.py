@@ -58,6 +58,7 @@ class Session:
         case: Path | None = None,
         skip_hashes: Sequence[str] = (),
         cluster: Cluster | None = None,
+        carve: bool = True,
     ) -> None:
         self.workers, self.case = workers, case
         stored = None
@@ -74,7 +75,7 @@ class Session:
             settings = replace(settings, **unnamed)
         self.known = KnownFiles(skip_hashes) if skip_hashes else None
         self.recipe = recipe = _prepare(settings, (stored or {}).get("matching") or {})
-        self.manifest = manifest_of(recipe, fps, self.known and self.known.summary)
+        self.manifest = manifest_of(recipe, fps, self.known and self.known.summary, carve)
         if case and stored:
             check_agrees(case, stored, self.manifest)
         self._limits, self._cluster = limits, cluster
@@ -113,7 +114,7 @@ class Session:
     def _new_pool(self) -> Pool:
         spill = os.fsencode(system_path(str(self.case.absolute().parent))) if self.case else b""
         recipe, saturated = msgspec.json.encode(self.recipe), self.workers >= usable_cores()
-        setup = Setup(recipe, self.manifest["fps"], spill, saturated=saturated)
+        setup = Setup(recipe, self.manifest["fps"], spill, saturated, self.manifest["carve"])
         if self._cluster:
             from facesieve.engine.coordinator.cluster.pool import ClusterPool
 

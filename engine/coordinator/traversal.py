@@ -25,6 +25,7 @@ from facesieve.engine.coordinator.duplicates import Duplicates
 from facesieve.engine.coordinator.known import KnownFiles
 from facesieve.engine.coordinator.node import BYTES_A_PLACE, Node, Position
 from facesieve.engine.coordinator.pool import Job, Pool
+from facesieve.engine.record import Status
 from facesieve.engine.task import CaseRow, Entry, Task
 
 WINDOW = 16384  # files in the tree, for each level of the containers that are being finished
@@ -36,7 +37,7 @@ class Traversal:
         pool: Pool,
         duplicates: Duplicates,
         known: KnownFiles | None = None,
-        is_done: Callable[[Task, Position], bool] | None = None,
+        is_done: Callable[[Task, Position], Status | None] | None = None,
         on_change: Callable[[], None] | None = None,
     ) -> None:
         self.duplicates, self.known = duplicates, known
@@ -62,7 +63,10 @@ class Traversal:
         parent = parent or self._root
         parent.born += 1
         order = (*parent.order, parent.born)
-        if entry.task and self._is_done and self._is_done(entry.task, order[1:]):
+        done = entry.task and self._is_done and self._is_done(entry.task, order[1:])
+        if not (entry.task and entry.task.area) or done not in (None, "not_media"):
+            parent.found_something()
+        if done:
             self.passed += 1
             return
         assert parent.children is not None
@@ -115,6 +119,8 @@ class Traversal:
                 break
             children.popleft()
             assert node.record is not None
+            if node.record.status != "not_media":  # a range, of which that is known only now
+                parent.found_something()
             node.record.id = node.id
             retry = node.interrupted or node.holds_retry
             members = None if node.interrupted else node.born

@@ -41,6 +41,17 @@ def first_ewf_segment(path: str) -> str | None:
     return next((first for first in firsts if _reaches(first, path)), None)
 
 
+def first_raw_segment(path: str) -> str | None:
+    """The first segment of the split raw image that reaches `path` with no gap."""
+    if not _LATER_RAW.search(path):
+        return None
+    stem, suffix = _split(path)
+    width = len(suffix)
+    suffixes = ["0" * width, "1".zfill(width)] if suffix.isdigit() else ["a" * width]
+    firsts = filter(None, (_find(stem, each) for each in suffixes))
+    return next((first for first in firsts if _reaches(first, path)), None)
+
+
 def after_a_gap(first: str, later: list[str]) -> str | None:
     """The name of a raw segment that comes after those that `later_segments` gave."""
     if not _FIRST.search(first):
@@ -73,14 +84,11 @@ def stray(path: str, size: int, on_disk: bool) -> StraySegment | None:
     """
     if not _is_later_raw(path, size, on_disk):
         return None
-    stem, suffix = _split(path)
-    width = len(suffix)
-    firsts = ["0" * width, "1".zfill(width)] if suffix.isdigit() else ["a" * width]
     if not on_disk:
         return StraySegment(
             "named as a later segment of a split image: extract all, and scan those"
         )
-    if any((first := _find(stem, each)) and _reaches(first, path) for each in firsts):
+    if first_raw_segment(path):
         return None
     return StraySegment("named as a later segment of a split image, and an earlier one is missing")
 

@@ -88,6 +88,7 @@ class _Graph:
             "facesieve:error": record.error,
             "facesieve:format": record.format,
             "facesieve:deleted": record.deleted,
+            "facesieve:carved": record.carved,
             "facesieve:superseded": record.superseded,
             "facesieve:locator": record.locator,
             "facesieve:pathBase64": record.path_base64,

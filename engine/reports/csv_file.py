@@ -14,7 +14,7 @@ _FACE_COLUMNS = ("face", "x1", "y1", "x2", "y2", "score", "match", "frame", "tim
 _LAST_COLUMNS = ("frames", "smallest_face", "modified", "created", "deleted", "locator")
 # Every release's header begins with these. New columns go after them.
 FIRST_COLUMNS = (*_FILE_COLUMNS, *_PICTURE_COLUMNS, *_FACE_COLUMNS, *_LAST_COLUMNS, "path_base64")
-COLUMNS = (*FIRST_COLUMNS, "track", "superseded")
+COLUMNS = (*FIRST_COLUMNS, "track", "superseded", "carved")
 _NO_FACE = "," * (len(_FACE_COLUMNS) - 1)
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
@@ -36,7 +36,7 @@ def write_csv(records: Iterable[Record], file: TextIO) -> None:
             f"{r.frames},{r.smallest_face or ''},{_time(r.modified)},{_time(r.created)},"
             f"{'true' if r.deleted else 'false'},{text_cell(r.locator)},{text_cell(r.path_base64)}"
         )
-        end = "true\r\n" if r.superseded else "false\r\n"
+        end = ("true" if r.superseded else "false") + (",true\r\n" if r.carved else ",false\r\n")
         if not r.faces:
             file.write(f"{first},{_NO_FACE},{last},,{end}")
         for number, face in enumerate(r.faces):

@@ -34,7 +34,8 @@ class Worker:
         setup = next(incoming)
         assert isinstance(setup, Setup)
         self._incoming, self._reporter, self._setup = incoming, reporter, setup
-        self._opener = Opener(os.fsdecode(setup.spill_folder) or None, reporter.progress)
+        spill_folder = os.fsdecode(setup.spill_folder) or None
+        self._opener = Opener(spill_folder, reporter.progress, setup.carve)
         self._backlog = Backlog()
         self._verdicts: SimpleQueue[Verdict] = SimpleQueue()
         self._detecting: Detecting | None = None

@@ -16,6 +16,7 @@ from facesieve.engine.recognition.detail import repeatable_frames
 from facesieve.engine.recognition.matching import open_finder
 from facesieve.engine.record import Face
 from facesieve.engine.task import Finding
+from facesieve.engine.worker import leftovers
 from facesieve.engine.worker.messages import Setup
 from facesieve.engine.worker.read import Reading
 from facesieve.engine.worker.report import Reporter
@@ -29,6 +30,8 @@ class _File:
         self.ticket, self.last = ticket, last
         self.finding = Finding("ok")
         self.problems: list[Finding] = []  # frames that the detector could not take come first
+        self.format: str | None = None
+        self.header = 0  # the bytes of a JPEG's
         self.users = 1  # the decoder, and each frame that is being searched
 
 
@@ -39,7 +42,7 @@ class Detecting:
         self._finder = open_finder(recipe, backend)
         self._frames = repeatable_frames if recipe.matching else medium.frames
         self._runner = backend.runner(setup.saturated, reporter.fail)
-        self._fps, self._reporter = setup.fps, reporter
+        self._fps, self._carves, self._reporter = setup.fps, setup.carve, reporter
         self._lock = threading.Lock()
 
     def decode(self, ticket: int, reading: Reading, last: bool) -> None:
@@ -47,7 +50,11 @@ class Detecting:
         file = _File(ticket, last)
         try:
             with reading.decoding():
+                header = self._header_of(reading)
+                file.format, file.header = reading.record.format, len(header)
                 for frame in self._frames_of(reading):
+                    if header:
+                        file.finding.thumbnails, header = leftovers.thumbnails(header, frame), b""
                     self._start_search(file, frame)
         except NotMedia:
             file.finding.status = "not_media"
@@ -60,6 +67,11 @@ class Detecting:
     def finish(self) -> None:
         with self._reporter.waiting():
             self._runner.finish()
+
+    def _header_of(self, reading: Reading) -> bytes:
+        assert reading.content is not None
+        is_wanted = self._carves and reading.record.format == "jpeg"
+        return leftovers.jpeg_header(reading.content) if is_wanted else b""
 
     def _frames_of(self, reading: Reading) -> Iterator[Frame]:
         content, shape = reading.content, reading.task.shape
@@ -120,6 +132,8 @@ class Detecting:
                 first.error,
             )
             finding.retry = any(each.retry for each in file.problems)
+        if self._carves:
+            leftovers.note_undecoded(finding, file.format, file.header)
         self._reporter.found(file.ticket, finding)
         if file.last:
             self._reporter.flush()

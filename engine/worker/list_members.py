@@ -5,7 +5,9 @@ import time
 
 from facesieve.engine import locator
 from facesieve.engine.container import SMALL_BYTES, Member
-from facesieve.engine.containers.opener import Cursor, Opener
+from facesieve.engine.containers import carving
+from facesieve.engine.containers.cursor import Cursor
+from facesieve.engine.containers.opener import Opener
 from facesieve.engine.damage import Surviving, problem
 from facesieve.engine.errors import PastExpansion
 from facesieve.engine.files import reads
@@ -16,6 +18,7 @@ from facesieve.engine.task import Entry, Finding, Page, Task
 MAX_DEPTH = 16
 EXPANSION_RATIO = 250
 EXPANSION_GRACE = 1 << 30
+NOT_CARVED = "space that no file holds is not scanned while carving is off"
 _LEAST_CHARGE = 512  # for each member, so that a flood of empty ones also meets the limit
 _PAGE_MEMBERS, _PAGE_BYTES, _PAGE_S = 512, 4 << 20, 0.1
 
@@ -71,6 +74,13 @@ def _entry(parent: Task, cursor: Cursor, opener: Opener, member: Member, page: P
     task.stamp, task.depth, task.size = parent.stamp, parent.depth + 1, member.size
     task.modified, task.created = member.modified, member.created
     task.deleted = member.deleted or parent.deleted
+    task.carved = parent.carved or (member.carved and opener.carves)
+    task.searched = member.key.startswith(carving.KEY) and not member.area
+    if member.area and opener.carves:
+        task.area, task.damage = member.area, problem(member.problem) if member.problem else None
+        member.problem = None
+    elif member.area and not member.problem:
+        member.skipped = NOT_CARVED
     if member.skipped:
         return Entry(record=task.record("skipped", readable(member.skipped)))
     try:
@@ -82,7 +92,7 @@ def _entry(parent: Task, cursor: Cursor, opener: Opener, member: Member, page: P
                 page.expanded += max(member.size or 0, _LEAST_CHARGE)
         if member.problem:
             raise member.problem
-        if not cursor.in_place and (member.size or 0) <= SMALL_BYTES:
+        if not (cursor.in_place or task.area) and (member.size or 0) <= SMALL_BYTES:
             _carry(task, cursor, opener, member)
     except Exception as error:
         found = problem(error)
@@ -99,7 +109,7 @@ def _entry(parent: Task, cursor: Cursor, opener: Opener, member: Member, page: P
 
 def _carry(task: Task, cursor: Cursor, opener: Opener, member: Member) -> None:
     """Put a small member's bytes in its task, so that one reader feeds every worker."""
-    with cursor.container.open(member.key) as stream:
+    with cursor.open(member.key) as stream:
         pieces = Surviving(opener.pieces(stream, task.allowance))
         content = take(pieces, SMALL_BYTES)
     if len(content) <= SMALL_BYTES:

@@ -20,6 +20,7 @@ class Setup(_Message):
     fps: float
     spill_folder: bytes
     saturated: bool = False  # every core has a worker
+    carve: bool = True
 
 
 class Work(_Message):

@@ -9,21 +9,34 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
-from facesieve.engine.container import HEAD_BYTES, SMALL_BYTES, TAIL_BYTES, Kind, identify, utc_time
-from facesieve.engine.containers import appended, refused, split
-from facesieve.engine.containers.opener import Cursor, Opener, disk_path, ends
+from facesieve.engine.container import (
+    HEAD_BYTES,
+    SMALL_BYTES,
+    TAIL_BYTES,
+    Kind,
+    ends,
+    identify,
+    utc_time,
+)
+from facesieve.engine.containers import appended, carving, refused, split
+from facesieve.engine.containers.carving.search import MARGIN, starts_in
+from facesieve.engine.containers.cursor import Cursor
+from facesieve.engine.containers.opener import Opener, disk_path
 from facesieve.engine.damage import Surviving, problem
 from facesieve.engine.errors import Changed, EvidenceError, Refused
 from facesieve.engine.files import reads, segments
 from facesieve.engine.files.beside import Folder
 from facesieve.engine.files.hashes import Hashes
+from facesieve.engine.files.paths import system_path
 from facesieve.engine.files.randomness import looks_encrypted
 from facesieve.engine.files.stamps import stamp_of
 from facesieve.engine.files.streams import take
 from facesieve.engine.media.limits import MAX_STILL_BYTES, read_whole
 from facesieve.engine.record import Status, readable
-from facesieve.engine.task import Action, Finding, Outcome, Task
+from facesieve.engine.task import Action, Finding, Outcome, Page, Task
 from facesieve.engine.worker.list_members import MAX_DEPTH, next_page
+
+_SEARCHED_AT_ONCE = 1 << 16
 
 
 class Reading:
@@ -39,6 +52,7 @@ class Reading:
         self._kind: Kind | None = None  # of a container
         self._leader: str | None = None  # the file that this one is read as a part of
         self._parent: Cursor | None = None  # keeps `content` readable
+        self._lookout: carving.Lookout | None = None  # of a large file of no kind
         try:
             with opener.checked():
                 self._run()
@@ -63,7 +77,14 @@ class Reading:
         self._check_unchanged()
 
     def _is_container(self) -> bool:
-        return bool(self._kind) or self.task.action == Action.LIST
+        return bool(self._kind) or not self.record.format or self.task.action == Action.LIST
+
+    def _is_to_carve(self) -> bool:
+        is_unknown = not (self.record.format or self._leader)
+        return self._opener.carves and is_unknown and self.task.action == Action.SCAN
+
+    def _is_in_place(self) -> bool:
+        return self._parent is None or self._parent.in_place
 
     def _check_unchanged(self) -> None:
         """A large file is read twice, and the hashes must be those of what was decoded."""
@@ -77,6 +98,10 @@ class Reading:
             self.outcome.record = None
             self._before_long_work()
             self._list(self._opener.listing(task))
+        elif task.area:
+            self._before_long_work()
+            self.outcome.problem = task.damage
+            self._list(self._opener.cursor(task, listing=True))
         elif task.shape:
             self.record.format, self.record.size = "array", None
             self.content, self.outcome.wants_verdict = task.content, True
@@ -124,8 +149,21 @@ class Reading:
                 hashed = self._hashing(chain([first], pieces), pieces)
                 if self.record.format:
                     self.content = self._opener.spill(hashed)
+                elif self._is_to_carve():
+                    self.content = self._spill_from_first_find(hashed)
                 else:
                     _exhaust(hashed)
+
+    def _spill_from_first_find(self, pieces: Iterator[bytes]) -> BinaryIO | None:
+        lookout = self._lookout = carving.Lookout()
+        start, held = 0, b""
+        for piece in pieces:
+            start, held = start + len(held[:-MARGIN]), held[-MARGIN:] + piece
+            if lookout.first is not None:
+                break
+        if lookout.first is None:
+            return None
+        return self._opener.spill(chain([held], pieces), start)
 
     def _read_whole(self, content: bytes, damage: Finding | None) -> None:
         self.content = content
@@ -137,6 +175,10 @@ class Reading:
         self._sniff(*ends(stream))
         if self._kind and self.task.action == Action.SCAN:
             return  # hashed by a task of its own, while the members are scanned
+        if self._is_to_carve():
+            if (self.task.size or 0) > carving.CUT_ABOVE and self._is_in_place():
+                return  # likewise
+            self._lookout = carving.Lookout()
         stream.seek(0)
         pieces = Surviving(self._opener.pieces(stream))
         _exhaust(self._hashing(pieces, pieces))
@@ -147,7 +189,11 @@ class Reading:
         hashes = Hashes()
         for piece in pieces:
             hashes.update(piece)
+            if self._lookout:
+                self._lookout.see(piece)
             yield piece
+        if self._lookout:
+            self._lookout.see(b"", is_last=True)
         self._note_hashes(hashes, origin.damage)
 
     def _note_hashes(self, hashes: Hashes, damage: Finding | None) -> None:
@@ -183,8 +229,11 @@ class Reading:
             self.outcome.wants_verdict = True
             if record.format in appended.FORMATS and (record.size or 0) <= MAX_STILL_BYTES:
                 self._list_appended(record.format)
-        elif record.size and not task.damage and refused.is_archive_part(task.path):
-            raise segments.StraySegment(split.STRAY)
+        else:
+            if record.size and not task.damage and refused.is_archive_part(task.path):
+                self.outcome.problem = problem(segments.StraySegment(split.STRAY))
+            if self._is_to_carve() and (first := self._first_to_carve()) is not None:
+                self._carve(first)
         self._check_is_no_stray_segment()
 
     def _check_is_no_stray_segment(self) -> None:
@@ -195,17 +244,41 @@ class Reading:
 
     def _list_appended(self, format: str) -> None:
         assert self.content is not None
+        if self.task.searched:
+            return
         data = self.content if isinstance(self.content, bytes) else read_whole(self.content)
-        if next(appended.spans(format, data), None):
+        if span := next(appended.spans(format, data), None):
+            self.outcome.appended_at = span[0]
             self._list(Cursor(Kind(format), io.BytesIO(data), None, None))
 
-    def _open_container(self, kind: Kind) -> None:
+    def _first_to_carve(self) -> int | None:
+        """Most files hold nothing, and must cost no more than this."""
+        content, lookout = self.content, self._lookout
+        if isinstance(content, bytes):
+            if len(content) <= _SEARCHED_AT_ONCE and not starts_in(content):
+                return None
+            lookout = carving.Lookout()
+            lookout.see(content, is_last=True)
+        return lookout.first if lookout else 0
+
+    def _carve(self, first: int) -> None:
+        on_disk = disk_path(self.task)
+        if not (on_disk and _continues_a_container(on_disk)):
+            self._list(self._cursor(None, first))
+        elif not self.record.sha256:
+            self.outcome.page = Page([], 0, 0, 0)  # it is yet to be hashed
+
+    def _cursor(self, kind: Kind | None, first: int = 0) -> Cursor:
         if self.task.depth >= MAX_DEPTH:
             raise Refused(f"past the limit of {MAX_DEPTH} containers, one inside another")
         assert self.content is not None
         stream = io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content
         self.content = None  # the cursor closes it
-        cursor = Cursor(kind, stream, disk_path(self.task), self._parent)
+        carve = self._opener.carving(first=first)
+        return Cursor(kind, stream, disk_path(self.task), self._parent, carve)
+
+    def _open_container(self, kind: Kind) -> None:
+        cursor = self._cursor(kind)
         self.record.format = cursor.format
         if self.task.action == Action.SCAN:
             self._list(cursor)
@@ -220,6 +293,15 @@ class Reading:
         self.outcome.page, self.outcome.problem = page, stop or self.outcome.problem
         if page.more or cursor.in_place:
             self._opener.keep(self.task, cursor, listing=True)
+
+
+def _continues_a_container(path: str) -> bool:
+    """A later segment of a split image is read through the first, and must not count twice."""
+    if not (first := segments.first_raw_segment(path)):
+        return False
+    with reads.open_sibling(system_path(first)) as stream:
+        kind = identify(*ends(stream))
+    return bool(kind and kind.format in ("disk", "iso"))
 
 
 def _exhaust(pieces: Iterator[bytes]) -> None:

@@ -9,11 +9,13 @@ from facesieve.commands._detection import (
     detection_keywords,
 )
 
-_RUN_OPTIONS = ("target", "workers", "fps", "skip_hashes", "timeout", "max_memory", "ray")
+_RUN_OPTIONS = ("target", "workers", "fps", "carve", "skip_hashes", "timeout", "max_memory", "ray")
 
 
-def add_scanner_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
-    """Gives the group of options about the machine."""
+def add_scanner_options(
+    parser: argparse.ArgumentParser, carve: bool = True
+) -> argparse._ArgumentGroup:
+    """Gives the group of options about the machine. A host tool does its own carving."""
     parser.add_argument(
         "--skip-hashes",
         action="append",
@@ -22,6 +24,13 @@ def add_scanner_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGr
     )
     parser.add_argument(
         "--fps", type=float, help="frames to scan in each second of video (default: 1)"
+    )
+    parser.add_argument(
+        "--carve",
+        action=argparse.BooleanOptionalAction,
+        default=carve,
+        help="look for pictures inside other files and in a disk's free space "
+        f"(default: {'on' if carve else 'off'})",
     )
     add_detection_options(parser)
     add_matching_options(parser)

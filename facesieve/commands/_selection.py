@@ -65,6 +65,9 @@ def add_selection_options(parser: argparse.ArgumentParser, sorted: bool = True) 
         help="only, or none of, the earlier records of files that have changed since",
     )
     group.add_argument(
+        "--carved", action=argparse.BooleanOptionalAction, help="only, or none of, the carved files"
+    )
+    group.add_argument(
         "--deleted",
         action=argparse.BooleanOptionalAction,
         help="only, or none of, a disk image's deleted files",
@@ -102,6 +105,7 @@ def selection(args: argparse.Namespace, case: Case) -> Filter:
         exclude=tuple(args.exclude),
         marked=tuple(args.marked),
         deleted=args.deleted,
+        carved=args.carved,
         superseded=args.superseded,
     )
 

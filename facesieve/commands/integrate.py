@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="also write IPED's face_count and face_locations; this switches off its face search",
     )
-    add_scanner_options(parser)
+    add_scanner_options(parser, carve=False)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -224,7 +224,7 @@ def listing(path):
     with opened(path) as container, opened(path) as other:  # as another worker would
         try:
             for member in container.members():
-                is_readable = not (member.problem or member.skipped)
+                is_readable = not (member.problem or member.skipped or member.area)
                 content = other.open(member.key).read() if is_readable else None
                 members[member.name] = member, content
         except EvidenceError as raised:

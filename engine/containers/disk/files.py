@@ -11,8 +11,10 @@ from facesieve.engine.container import Member, utc_time
 from facesieve.engine.containers.disk import ntfs
 from facesieve.engine.containers.disk.content import MAIN_STREAM, Content
 from facesieve.engine.containers.disk.image import PAST_THE_END
+from facesieve.engine.containers.disk.space import Space
 from facesieve.engine.containers.disk.tsk import TskImage
 from facesieve.engine.errors import EvidenceError, MissingPart, ReadError
+from facesieve.engine.files import reads
 from facesieve.engine.files.streams import random_access
 
 _FOLDERS = (tsk.TSK_FS_META_TYPE_DIR, tsk.TSK_FS_META_TYPE_VIRT_DIR)
@@ -33,8 +35,10 @@ class FileSystem:
         self.size: int = info.block_count * info.block_size
         self._is_cut = start + self.size > image.get_size()
 
-    def members(self) -> Iterator[Member]:
-        for place, member in enumerate(_Walk(self, self._image, self._open()).members()):
+    def members(self, space: Space) -> Iterator[Member]:
+        """`space` is told which blocks each file holds."""
+        walk = _Walk(self, self._image, self._open(), space, f"{self._start}:")
+        for place, member in enumerate(walk.members()):
             member.key = f"{member.key}:{place}"
             yield member
 
@@ -65,7 +69,10 @@ class _Folder(NamedTuple):
 class _Walk:
     """One listing. Nothing is yielded inside `reading`, as files are read between members."""
 
-    def __init__(self, system: FileSystem, image: TskImage, fs: Any) -> None:
+    def __init__(
+        self, system: FileSystem, image: TskImage, fs: Any, space: Space, prefix: str
+    ) -> None:
+        self._space, self._prefix, self._block_bytes = space, prefix, fs.info.block_size
         self._lost, self._image, self._fs = system.lost, image, fs
         self._is_ntfs = int(fs.info.ftype) == tsk.TSK_FS_TYPE_NTFS
         self._is_fat = bool(int(fs.info.ftype) & tsk.TSK_FS_TYPE_FAT_DETECT)
@@ -128,13 +135,28 @@ class _Walk:
                     member.deleted, member.skipped = True, _GONE
                     return [member]
                 member.deleted |= self._is_ntfs and not _is_in_use(file.info.meta)
-                return self._describe(member, file)
+                members = self._describe(member, file)
         except (OSError, RuntimeError, EvidenceError) as error:
             problem = self._problem("its entry cannot be read", error)
             if member.deleted and not isinstance(error, EvidenceError):
                 member.skipped = None if isinstance(problem, MissingPart) else _GONE
             member.problem = None if member.skipped else problem
             return [member]
+        self._claim(file, members, self._is_ntfs and inode in ntfs.FILE_TABLES)
+        return members
+
+    def _claim(self, file: Any, members: list[Member], is_table: bool) -> None:
+        """What is not claimed is carved, so a failure here loses nothing."""
+        with suppress(OSError, RuntimeError, EvidenceError), self._image.reading():
+            if is_table:
+                self._space.note(file, None, self._block_bytes, None)
+            for member in members:
+                if member.size and not (member.problem or member.skipped):
+                    stream = int(member.key.partition(":")[2])
+                    key = f"{self._prefix}{member.key}:0" if member.deleted else None
+                    named = None if stream == MAIN_STREAM else stream
+                    self._space.note(file, named, self._block_bytes, key)
+        reads.check()
 
     def _holds_another(self, name: Any, meta: Any) -> bool:
         """If that other file is deleted too, it is listed in its own folder or as an orphan."""

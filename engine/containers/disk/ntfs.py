@@ -8,6 +8,7 @@ import pytsk3 as tsk
 from facesieve.engine.errors import Refused
 
 PENDING_DELETION = "$Extend/$Deleted/"  # where Windows keeps deleted files that are still open
+FILE_TABLES = (0, 1)  # $MFT and its mirror, which hold the content of the smallest files
 _RESERVED_ENTRIES = 24  # $MFT, $Boot, $BadClus and the like come first
 _OWN_IN_EXTEND = {f"$Extend/{name}" for name in ("$ObjId", "$Quota", "$Reparse", "$UsnJrnl")}
 _OWN_STREAMS = {b"$Bad", b"$SDS", b"$Info", b"$J", b"$Max", b"$SRAT"}

@@ -1,6 +1,6 @@
 """A disk's partitions, each with its files or the reason why it cannot be read."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
@@ -8,14 +8,14 @@ import pytsk3
 
 from facesieve.engine.container import HEAD_BYTES, Container, Member
 from facesieve.engine.containers import refused
-from facesieve.engine.containers.disk import ewf
+from facesieve.engine.containers.disk import ewf, space
 from facesieve.engine.containers.disk.files import FileSystem
 from facesieve.engine.containers.disk.image import PAST_THE_END, Image, open_raw
 from facesieve.engine.containers.disk.tsk import TskImage
 from facesieve.engine.errors import EvidenceError, MissingPart, ReadError, Refused
 from facesieve.engine.files import reads, segments
+from facesieve.engine.task import Area
 
-_UNALLOCATED = "unallocated space is not scanned: carve it, and scan what is recovered"
 _ENDLESS = 1 << 60
 
 
@@ -56,23 +56,26 @@ class Disk(Container):
     def members(self) -> Iterator[Member]:
         partitions, end = self._partitions()
         size = self._image.size
-        whole = self._system(0)
+        whole, outside = self._system(0), space.Space(0, size)
         if isinstance(whole, FileSystem):
             partitions = [part for part in partitions if self._is_real(part, whole)]
             end = max([whole.size, *(part.start + part.size for part in partitions)])
-            yield from self._volume(_Partition(0, whole.size), "")
-        elif not partitions:
-            raise self._image.damage or whole
+            outside.claim(0, whole.size)
+            yield from self._volume(_Partition(0, whole.size), "", partitions)
         for number, partition in enumerate(partitions, 1):
+            outside.claim(partition.start, partition.start + partition.size)
             yield from self._volume(partition, f"partition-{number}/")
-        if not isinstance(whole, FileSystem) or size > whole.size:
-            yield Member("unallocated", "[unpartitioned space]", skipped=_UNALLOCATED)
+        yield from outside.members("", "[unpartitioned space]")
+        if not (partitions or isinstance(whole, FileSystem)):
+            raise self._image.damage or whole
         if self._image.damage:
             raise self._image.damage
         if end > size:
             raise MissingPart(f"the image holds only {size:,} of the disk's {end:,} bytes")
 
     def open(self, key: str) -> BinaryIO:
+        if key.startswith(space.KEY):
+            return space.open_space(self._image)
         start, _, inner = key.partition(":")
         system = self._system(int(start))
         if not isinstance(system, FileSystem):
@@ -133,20 +136,26 @@ class Disk(Container):
             return refused.refusal(formats[0])
         return problem
 
-    def _volume(self, partition: _Partition, folder: str) -> Iterator[Member]:
-        start = partition.start
+    def _volume(
+        self, partition: _Partition, folder: str, inside: Iterable[_Partition] = ()
+    ) -> Iterator[Member]:
+        start, end = partition.start, min(partition.start + partition.size, self._image.size)
         if not isinstance(system := self._system(start), FileSystem):
             if start + partition.size > self._image.size and not self._is_known(start):
                 system = MissingPart(f"the volume cannot be read: {PAST_THE_END}")
-            yield Member(f"{start}:{folder}", folder[:-1], partition.size, problem=system)
+            key, area = f"{space.KEY}{start}:{folder}", Area.of([(start, end)])
+            yield Member(key, folder[:-1], partition.size, problem=system, area=area)
             return
-        for member in system.members():
+        unclaimed = space.Space(start, end)
+        for other in inside:
+            unclaimed.claim(other.start, other.start + other.size)
+        for member in system.members(unclaimed):
             member.key, member.name = f"{start}:{member.key}", folder + member.name
             yield member
         for format in refused.in_volume(self._head(start)):  # what that listing leaves out
             problem = refused.refusal(format)
             yield Member(f"{start}:{format}", f"{folder}[{format}]", problem=problem)
-        yield Member(f"{start}:unallocated", f"{folder}[unallocated space]", skipped=_UNALLOCATED)
+        yield from unclaimed.members(folder)
 
     def _is_known(self, start: int) -> bool:
         return bool(refused.in_volume(self._head(start)))

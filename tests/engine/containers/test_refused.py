@@ -18,7 +18,7 @@ SAMPLES = {
     "pst": b"!BDN\1\2\3\4SM\x17\0",
     "eml": mail(),
     "mbox": b"From a@example.org Mon Jan  5 10:00:00 2026\n" + mail(),
-    "thumbcache": b"CMMM\x20\0\0\0",
+    "dvr": bytes(528) + b"HIKVISION@HANGZHOU",
     "ole": bytes.fromhex("d0cf11e0a1b11ae1"),
     "luks": b"LUKS\xba\xbe\0\2",
     "apfs": bytes(32) + b"NXSB\0\x10\0\0",

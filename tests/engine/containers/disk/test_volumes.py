@@ -26,7 +26,7 @@ def test_fat_with_a_deleted_file(card):
     assert (format, contents(members), error) == ("disk", FILES, None)
     assert [name for name, (m, _) in members.items() if m.deleted] == ["DCIM/gone photo.jpg"]
     assert members["DCIM/first photo.jpg"][0].modified.tzinfo is None
-    assert "not scanned" in members["[unallocated space]"][0].skipped
+    assert members["[unallocated space]"][0].area
 
 
 def test_the_files_of_a_deleted_folder(tmp_path):
@@ -55,7 +55,7 @@ def test_partitions_that_can_and_cannot_be_read(card, tmp_path):
     assert (contents(members), error) == ({f"partition-2/{k}": v for k, v in FILES.items()}, None)
     assert isinstance(members["partition-1"][0].problem, Refused)
     assert "BitLocker" in str(members["partition-3"][0].problem)
-    assert members["[unpartitioned space]"][0].skipped
+    assert members["[unpartitioned space]"][0].area
 
 
 def test_gpt(card, tmp_path):
