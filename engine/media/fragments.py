@@ -12,9 +12,12 @@ _HEADER_BYTES = 4096  # the most that a recorder's header is taken to fill
 _MOST_UNITS = 32  # that are checked
 _LARGE_UNIT = 32 * 1024
 _H264_SLICE = re.compile(rb"\0\0\0\x01[\x01\x21\x41\x61\x65][\x88\x9a\x9b\x9e\x9f\xb8\xe0-\xe7]")
+_PROGRAMS = (b"\x7fELF", b"MZ\x90\0", b"\xca\xfe\xba\xbe", b"\xcf\xfa\xed\xfe")  # to save time
 _HIKVISION = (b"IMKH", b"4HKH", b"HKH4", b"HSM4")
 
-_PACK_OR_VIDEO = re.compile(rb"\0\0\x01(?:\xba[\x21-\x7f]|\xe0..[\x0f-\x8f\xff])", re.DOTALL)
+# A search for the last byte of a start code is several times quicker than one for its first.
+_AT_START = rb"\x01(?<=\0\0\x01)"
+_PACK_OR_VIDEO = re.compile(_AT_START + rb"(?:\xba[\x21-\x7f]|\xe0..[\x0f-\x8f\xff])", re.DOTALL)
 # A pack's header, of MPEG-2 or MPEG-1, with its marker bits.
 _PACK = re.compile(
     rb"\0\0\x01\xba(?:[\x44-\x47\x4c-\x4f\x54-\x57\x5c-\x5f\x64-\x67\x6c-\x6f\x74-\x77\x7c-\x7f]"
@@ -23,7 +26,7 @@ _PACK = re.compile(
 )
 # Parameter sets, each soon after the last, as they come before a key frame.
 _SETUP = re.compile(
-    rb"\0\0\x01(?:(?P<h264>[\x27\x47\x67][\x42\x4d\x58\x64\x6e\x7a\xf4].[\x09-\x3e].{4,300}?"
+    _AT_START + rb"(?:(?P<h264>[\x27\x47\x67][\x42\x4d\x58\x64\x6e\x7a\xf4].[\x09-\x3e].{4,300}?"
     rb"\0\0\x01[\x28\x48\x68])"
     rb"|(?P<hevc>\x40\x01\x0c.{8,200}?\0\0\x01\x42\x01.{8,400}?\0\0\x01\x44\x01))",
     re.DOTALL,
@@ -47,15 +50,23 @@ _NEVER_CODED = re.compile(rb"\0\0(?:\x02|\0[^\0\x01])")  # H.264 and HEVC escape
 
 def sniff(head: bytes) -> str | None:
     """The format's name, given a file's start. 68 KB reach past the largest packet."""
-    if b"\0" not in head:
+    if b"\0" not in head or head.startswith(_PROGRAMS):
         return None
     if head.startswith(b"PCD_IPI", 2048):
         return "pcd"
     if _is_transport_stream(head):
         return "mpegts"
     if (first := head.find(_START)) >= 0:
-        if _is_program_stream(head, first):
+        # Past a header, the search goes on only in what has as few zeros as coded video.
+        end = first + _HEADER_BYTES
+        if head.count(0, first, end) < _HEADER_BYTES // 8:
+            end = len(head)
+        if (found := _PACK_OR_VIDEO.search(head, first, end)) and _are_chained(
+            head, found.start() - 2
+        ):
             return "mpeg"
+        if found := _SETUP.search(head, first, end):
+            return found.lastgroup
         if format := _bare_stream(head, first):
             return format
     return "h264" if head.startswith(_HIKVISION) else None
@@ -81,11 +92,9 @@ def _are_packets(head: bytes, at: int, size: int) -> bool:
     )
 
 
-def _is_program_stream(head: bytes, first: int) -> bool:
-    """Packets that each end where the next one starts."""
-    if not (found := _PACK_OR_VIDEO.search(head, first)):
-        return False
-    at, has_video = found.start(), False
+def _are_chained(head: bytes, at: int) -> bool:
+    """Whether a program stream's packets each end where the next one starts."""
+    has_video = False
     for count in range(_MOST_UNITS):
         if pack := _PACK.match(head, at):
             at = pack.end() + (pack[1][0] & 7 if pack[1] else 0)
@@ -98,8 +107,6 @@ def _is_program_stream(head: bytes, first: int) -> bool:
 
 
 def _bare_stream(head: bytes, first: int) -> str | None:
-    if found := _SETUP.search(head, first, _HEADER_BYTES):
-        return found.lastgroup
     if _NEVER_CODED.search(head, 0, first):
         return None
     if len(head) > _LARGE_UNIT and _H264_SLICE.match(head) and b"\0\0\0" not in head[4:_LARGE_UNIT]:

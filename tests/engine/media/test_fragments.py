@@ -54,6 +54,13 @@ def test_large_pictures_that_start_between_key_frames():
     assert error
 
 
+def test_a_recorder_s_frames_each_behind_a_header(pan):
+    units = video(pan, "h264", g="15", qp="10", preset="ultrafast").split(b"\0\0\0\x01")[1:]
+    content = b"".join(b"HXVF" + struct.pack("<I8x", len(u)) + b"\0\0\0\x01" + u for u in units)
+    frames, _ = decode(content[2000:])
+    assert difference(frames[-1].pixels, pan[-1]) < 8
+
+
 def test_an_archive_of_video_is_still_an_archive(clip):
     with tarfile.open(fileobj=(file := BytesIO()), mode="w", format=tarfile.USTAR_FORMAT) as tar:
         member = tarfile.TarInfo("clip")
