@@ -1,5 +1,6 @@
 """Video, through FFmpeg. It reads only the bytes that it is given, and never follows a link."""
 
+import io
 import math
 import struct
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
 
 from facesieve.engine.errors import EvidenceError, NotMedia
+from facesieve.engine.files.streams import window
 from facesieve.engine.frame import Frame, ScaleNeeded
 from facesieve.engine.media.ffmpeg_colours import converted
 from facesieve.engine.media.header import Header
@@ -31,6 +33,7 @@ _DEMUXERS = {
 _UNTIMED = "mpjpeg"  # its pictures may be minutes apart, so all are scanned
 _OPTIONS = {"protocol_whitelist": "none", "max_pixels": str(MAX_VIDEO_PIXELS), "threads": "1"}
 _LEAST_SAMPLES = 4
+_HXVS_INDEX_BYTES = 200_016
 # PyAV 18 must be told to accept tags that are not UTF-8. PyAV 19 does so, and has no such option.
 _ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 
@@ -85,11 +88,17 @@ def count_tracks(format: str, stream: BinaryIO) -> int:
 
 
 def _open(format: str, stream: BinaryIO) -> InputContainer:
-    container = _demux(format, stream, _OPTIONS)
+    container = _demux(format, _without_index(stream) if format == "hxvs" else stream, _OPTIONS)
     if format in ("mov", "mp4") and any(map(_is_trimmed, container.streams.video)):
         container.close()
         container = _demux(format, stream, _OPTIONS | {"ignore_editlist": "1"})
     return container
+
+
+def _without_index(stream: BinaryIO) -> BinaryIO:
+    """FFmpeg reads on into the index that ends an HXVS file, and reports it as damage."""
+    start = stream.seek(max(stream.seek(0, io.SEEK_END) - _HXVS_INDEX_BYTES, 0))
+    return window(stream, 0, start) if stream.read(4) == b"HXFI" else stream
 
 
 def _is_trimmed(video: av.VideoStream) -> bool:

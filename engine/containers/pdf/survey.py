@@ -68,7 +68,8 @@ class SecondReader:
             page = made.add_blank_page()
             page.Resources = pikepdf.Dictionary(XObject={"/Cell": made.copy_foreign(cell)})
             page.Contents = made.make_stream(b"/Cell Do")
-            made.save(file := io.BytesIO(), compress_streams=False)
+            as_stored = pikepdf.StreamDecodeLevel.none
+            made.save(file := io.BytesIO(), compress_streams=False, stream_decode_level=as_stored)
         return file
 
     def close(self) -> None:

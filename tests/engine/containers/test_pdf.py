@@ -195,6 +195,15 @@ def test_a_picture_in_a_fill_pattern(face, tmp_path):
     assert difference(poppler(patterned(face)), face) < 12
 
 
+@pytest.mark.parametrize("place", [b"/DCTDecode", b"/PaintType 1"])
+def test_no_program_is_run_for_jbig2(face, monkeypatch, place):
+    monkeypatch.setattr("subprocess.Popen", started := Mock(side_effect=FileNotFoundError))
+    jbig2 = b"/JBIG2Decode" if place == b"/DCTDecode" else b"/Filter/JBIG2Decode"
+    document = pdf.open_container("pdf", io.BytesIO(patterned(face).replace(place, jbig2)), None)
+    list(document.members())
+    started.assert_not_called()
+
+
 def test_a_broken_second_reader_stops_the_run(face, monkeypatch):
     monkeypatch.setattr(libraries, "_proven", set())
     monkeypatch.setattr("pikepdf.open", Mock(side_effect=TypeError("unexpected keyword")))

@@ -61,6 +61,12 @@ def test_a_recorder_s_frames_each_behind_a_header(pan):
     assert difference(frames[-1].pixels, pan[-1]) < 8
 
 
+def test_a_camera_s_index_is_no_damage(data):
+    content = (data / "field" / "ipcam-hxvs.264").read_bytes()
+    frames, error = decode(content + b"HXFI" + struct.pack("<II200004x", 200_000, 3500))
+    assert (frames[-1].time_s, error) == (3.5, None)
+
+
 def test_an_archive_of_video_is_still_an_archive(clip):
     with tarfile.open(fileobj=(file := BytesIO()), mode="w", format=tarfile.USTAR_FORMAT) as tar:
         member = tarfile.TarInfo("clip")
