@@ -42,7 +42,10 @@ _UNITS = {
         rb"[\0\x02\x04\x06\x08\x0a\x0c\x0e\x10\x12\x26\x28\x2a][\x01-\x04][\xa0-\xff]",
     ),
     "m4v": (rb"[\0\x20\xb0\xb2\xb3\xb5\xb6]", rb"\xb6"),
-    "mpegvideo": (rb"[\0-\x50\xb2\xb3\xb5\xb8]", rb"\0.{4,5}\0\0\x01(?:\xb5[\x80-\x8f]|\x01)"),
+    "mpegvideo": (
+        rb"[\0-\x50\xb2\xb3\xb5\xb8]",
+        rb"\0.[\x08-\x1f\x48-\x5f\x88-\x9f\xc8-\xdf].{2,3}\0\0\x01(?:\xb5[\x80-\x8f]|\x01[\x08-\xff])",
+    ),
 }
 _COMPILED = {name: [re.compile(each, re.DOTALL) for each in pair] for name, pair in _UNITS.items()}
 _NEVER_CODED = re.compile(rb"\0\0(?:\x02|\0[^\0\x01])")  # H.264 and HEVC escape these
