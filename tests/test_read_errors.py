@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from facesieve import Scanner
-from support import disk_images
+from support import disk_images, documents
 from support.scans import tarred, zipped
 
 ROUNDS = itertools.count()
@@ -63,6 +63,13 @@ PACKERS = {
     "pdf": pdf,
     "appended": lambda files: files["photo.jpg"] + files["in.zip"],
     "video": video,
+    "sqlite": lambda files: documents.database(files.values()),
+    "eml": lambda files: bytes(documents.message(files)),
+    "mbox": lambda files: documents.mbox([documents.message(files)] * 2),
+    "dbx": lambda files: documents.dbx([bytes(documents.message(files))]),
+    "tnef": documents.tnef,
+    "msg": lambda files: documents.compound(documents.msg_tree(files)),
+    "pst": lambda files: bytes(documents.Pst().add(files)),
 }
 
 

@@ -15,22 +15,7 @@ _KINDS: dict[str, tuple[str, str, bytes | None]] = {
     "wim": ("a Windows image archive", _EXTRACT, rb"MSWIM\0\0\0"),
     "zisofs": ("a compressed file of a disc", _EXTRACT, rb"\x37\xe4\x53\x96\xc9\xdb\xd6\x07"),
     "android-backup": ("an Android backup", _EXTRACT, rb"ANDROID BACKUP\n"),
-    "pst": ("an Outlook mailbox", _EXTRACT, rb"!BDN....S[MO]"),
-    "mbox": ("a mailbox", _EXTRACT, rb"From \S+ +\w{3} \w{3} +\d"),
-    "eml": ("an e-mail or a saved web page", _EXTRACT, None),
-    "tnef": ("an Outlook attachment", _EXTRACT, rb"\x78\x9f\x3e\x22"),
-    "ole": (
-        "a compound file (Thumbs.db, MSG, or an old or encrypted Office document)",
-        _EXTRACT,
-        rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
-    ),
-    "onenote": ("a OneNote section", _EXTRACT, rb"\xe4\x52\x5c\x7b\x8c\xd8\xa7\x4d"),
     "rtf": ("an RTF document", _EXTRACT, rb"\{\\rtf1"),
-    "sqlite": (
-        "a database that holds pictures",
-        _EXTRACT,
-        rb"SQLite format 3\0.*?(?:\xff\xd8\xff[\xdb\xe0\xe1]|\x89PNG\r\n)",
-    ),
     "dvr": (
         "a video recorder's disk",
         "export its recordings with the maker's software, and scan those",
@@ -59,6 +44,13 @@ _KINDS: dict[str, tuple[str, str, bytes | None]] = {
         _DECRYPT,
         rb"Salted__|age-encryption\.org/|-----BEGIN PGP MESSAGE",
     ),
+    "encrypted-mail": (
+        "an encrypted message",
+        _DECRYPT,
+        # S/MIME's two kinds of envelope, and Outlook's rights management.
+        rb"\x30.{1,5}\x06.\x2a\x86\x48\x86\xf7\x0d\x01(?:\x07\x03|\x09\x10\x01\x17)\xa0"
+        rb"|\x76\xe8\x04\x60\xc4\x11\xe3\x86",
+    ),
     "apfs": ("an APFS container", _MOUNT, rb".{32}NXSB\0"),
     "refs": ("a ReFS volume", _MOUNT, rb"\0\0\0ReFS\0"),
     "xfs": ("an XFS volume", _MOUNT, rb"XFSB\0"),
@@ -84,15 +76,6 @@ _ARCHIVE_PART = re.compile(
     rb"(?:\d{2,5}|(?<=[._t-])a[a-z]))\Z"
 )
 
-# Two or more header lines, after a byte-order mark or the length that Apple Mail writes.
-_HEADERS = re.compile(rb"(?:\xef\xbb\xbf|\d+ *\n)?((?:[\w-]{1,80}:.*\n(?:[ \t].*\n)*){2,})")
-# How mail begins. Asked first, so that logs and settings files are not read to their end.
-_MAIL_START = re.compile(
-    rb"(?i)(?:from|to|date|subject|received|path|id|version|sender|type|results|seal|signature"
-    rb"|x-[\w-]{1,80}):"
-)
-_MAIL_FIELDS = re.compile(rb"(?im)^(from|to|subject|received|message-id|mime-version):")
-
 
 def sniff(head: bytes, tail: bytes) -> str | None:
     match = _ANY.match(head)
@@ -105,7 +88,7 @@ def sniff(head: bytes, tail: bytes) -> str | None:
     for name, offset, signature in _FAR_SIGNATURES:
         if head.startswith(signature, offset):
             return name
-    return "eml" if _is_mail(head) else None
+    return None
 
 
 def in_volume(head: bytes) -> list[str]:
@@ -126,14 +109,6 @@ def in_volume(head: bytes) -> list[str]:
 def is_archive_part(path: bytes) -> bool:
     """By name, because a part after the first has no signature."""
     return bool(_ARCHIVE_PART.search(path[-24:]))
-
-
-def _is_mail(head: bytes) -> bool:
-    if b":" not in head[:100] or not _MAIL_START.search(head, 0, 256):
-        return False
-    headers = _HEADERS.match(head)
-    fields = {name.lower() for name in _MAIL_FIELDS.findall(headers[1])} if headers else set()
-    return len(fields) >= 2 or b"mime-version" in fields
 
 
 def refusal(format: str) -> Refused:
