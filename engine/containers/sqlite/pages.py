@@ -46,6 +46,11 @@ class Pages(ABC):
         link = read_at(self.stream, self.offsets[slot] + (8 if slot in self.trunks else 0), 4)
         return self.find(int.from_bytes(link), origin)
 
+    def is_encrypted(self) -> bool:
+        """SQLCipher leaves a log's own headers plain. A plain page starts with a small number."""
+        firsts = [read_at(self.stream, offset, 1) for offset in self.offsets[:64]]
+        return 2 * sum(first > b"\x0d" and first != b"S" for first in firsts) > len(firsts)
+
     def _set_size(self, size: int) -> None:
         if size not in PAGE_SIZES:
             raise EvidenceError(f"damaged SQLite header: pages of {size:,} bytes")

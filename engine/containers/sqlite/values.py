@@ -1,8 +1,10 @@
 """The blobs and texts in SQLite's pages: of live rows, of deleted rows, and in stray pages."""
 
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import BinaryIO, NamedTuple
 
@@ -15,6 +17,7 @@ from facesieve.engine.errors import EvidenceError
 from facesieve.engine.files.streams import window
 
 _MOST_TRIES = 4
+_ZLIB = (b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
 _LONGEST_HEADER = 1 << 17  # of a row with as many columns as SQLite allows
 
 
@@ -28,10 +31,13 @@ class Place(NamedTuple):
     links: int = 0
     skip: int = 0
     size: int = 0
+    inflated: int = 0  # the size, if the span is a zlib stream to be unpacked
 
 
 class Values(Container):
     def __init__(self, pages: Pages) -> None:
+        if not isinstance(pages, Database) and pages.is_encrypted():
+            raise parts.encrypted("database")
         self._pages = pages
 
     def members(self) -> Iterator[Member]:
@@ -56,7 +62,8 @@ def _open(pages: Pages, place: Place, chain: list[int]) -> BinaryIO:
     starts = [pages.offsets[place.slot] + place.start, *(pages.offsets[at] + 4 for at in chain)]
     sizes = [place.end - place.start] + [pages.usable - 4] * len(chain)
     payload = parts.joined(pages.stream, starts, sizes, place.skip + place.size)
-    return window(payload, place.skip, place.size)
+    value = window(payload, place.skip, place.size)
+    return parts.streamed(parts.inflated(value, place.inflated)) if place.inflated else value
 
 
 class _Listing:
@@ -140,7 +147,10 @@ class _Listing:
             if column.size < parts.LEAST_BYTES or column.start >= stored:
                 continue
             value = place._replace(skip=column.start, size=column.size)
-            if column.start + column.size <= len(local):
+            if size := self._inflated_size(value, chain, local):
+                value = value._replace(inflated=size)
+                wanted = parts.holds_something(partial(_open, self._pages, value, chain))
+            elif column.start + column.size <= len(local):
                 wanted = parts.is_worth_a_record(local[column.start : column.start + column.size])
             else:
                 size = min(column.size, stored - column.start)
@@ -148,6 +158,19 @@ class _Listing:
             if wanted:
                 self._listed.add(local, self._pages.offsets[slot] + cell.start)
                 yield self._member(value, f"{name}/column-{number}", self._is_free(slot))
+
+    def _inflated_size(self, value: Place, chain: list[int], local: bytes) -> int:
+        """Zero unless the value is one whole zlib stream, as a file in an SQL archive is."""
+        if value.skip + 2 <= len(local) and not local.startswith(_ZLIB, value.skip):
+            return 0
+        with suppress(EvidenceError, zlib.error):
+            stream = _open(self._pages, value, chain)
+            inflater, size = zlib.decompressobj(), 0
+            while not inflater.eof and (data := inflater.unconsumed_tail or stream.read(1 << 16)):
+                size += len(inflater.decompress(data, parts.PIECE))
+            if inflater.eof and not inflater.unused_data and not stream.read(1):
+                return size
+        return 0
 
     def _columns(self, place: Place, chain: list[int], local: bytes, stored: int) -> list[Column]:
         """A row whose header is damaged counts as one value."""
@@ -220,7 +243,9 @@ class _Listing:
         )
 
     def _member(self, place: Place, name: str, deleted: bool) -> Member:
-        return Member(".".join(map(str, place)), name, place.size, deleted=deleted)
+        return Member(
+            ".".join(map(str, place)), name, place.inflated or place.size, deleted=deleted
+        )
 
     def _take_chain(self, number: int, origin: int, most: int) -> list[int]:
         """It ends at a page that has since been put to another use."""

@@ -10,6 +10,7 @@ from support import documents
 from support.documents import kind_of, mutated, photo, survivors
 
 FILES = {"a.jpg": photo(1, 20), "b.bmp": photo(2, 40, "BMP")}
+SIGNED = "308006092a864886f70d010702a08030800201013103050000308006092a864886f70d010701a0802480"
 
 
 def beside_a_database(folder, mode, suffix):
@@ -31,6 +32,7 @@ MAKERS = {
     "eml": lambda folder: bytes(documents.message(FILES)),
     "mbox": lambda folder: documents.mbox([documents.message(FILES)] * 2),
     "dbx": lambda folder: documents.dbx([*FILES.values()]),
+    "smime": lambda folder: bytes.fromhex(SIGNED) + b"\x04\x03abc" * 20 + bytes(10),
     "tnef": lambda folder: documents.tnef(FILES),
     "msg": lambda folder: documents.compound(documents.msg_tree(FILES | {"inner": FILES})),
     "xls": lambda folder: documents.compound(
@@ -63,7 +65,7 @@ def test_made_files(kind, rounds, tmp_path):
     fuzz(MAKERS[kind](tmp_path), rounds)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", PUBLIC)
-def test_public_files(data, name):
-    fuzz((data / "public-evidence" / name).read_bytes(), 300)
+@pytest.mark.parametrize("rounds", [20, pytest.param(300, marks=pytest.mark.slow)])
+def test_public_files(data, name, rounds):
+    fuzz((data / "public-evidence" / name).read_bytes(), rounds)

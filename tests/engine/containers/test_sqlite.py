@@ -2,11 +2,13 @@ import base64
 import plistlib
 import random
 import sqlite3
+import zlib
 from contextlib import closing
 
 import pytest
 
 from facesieve.engine.containers.opener import Opener
+from facesieve.engine.errors import Refused
 from support.documents import database, files, kind_of, opened, photo, survivors, unpacked
 
 PHOTOS = [photo(seed, side) for seed, side in enumerate((8, 40, 60, 100, 150, 300))]
@@ -141,3 +143,27 @@ def test_a_deleted_picture_that_begins_like_a_live_one():
     live, gone = (photo(seed, 64).ljust(8200, b"\0") for seed in (1, 2))
     free = ["create table u(a)", "drop table u", "delete from t where rowid = 2"]
     assert [one.deleted for one in holds(database([live, gone], *free), gone)] == [True]
+
+
+def test_a_compressed_value():
+    values = [zlib.compress(one) for one in (PHOTOS[0], PHOTOS[4], random.Random(0).randbytes(999))]
+    assert list(files(database(values)).values()) == [PHOTOS[0], PHOTOS[4]]
+
+
+def test_the_log_of_an_encrypted_database_is_refused(tmp_path):
+    log = bytearray(logged(tmp_path, "wal", ("insert into t values(?)", PHOTOS[4])))
+    for at in range(56, len(log), 24 + 4096):
+        log[at : at + 4096] = random.Random(at).randbytes(4096)
+    _, (error,) = survivors(bytes(log))
+    assert isinstance(error, Refused)
+
+
+@pytest.mark.parametrize("checkpoint", ["", "pragma wal_checkpoint(truncate)"])
+def test_a_blob_that_was_written_in_place(tmp_path, checkpoint):
+    with closing(sqlite3.connect(tmp_path / "a", isolation_level=None)) as connection:
+        connection.executescript("pragma journal_mode=wal; create table t(value)")
+        connection.execute("insert into t values(zeroblob(?))", [len(PHOTOS[4])])
+        connection.execute(checkpoint)
+        with connection.blobopen("t", "value", 1) as blob:
+            blob.write(PHOTOS[4])
+        assert list(files((tmp_path / "a-wal").read_bytes()).values()) == [PHOTOS[4]]
