@@ -167,10 +167,9 @@ def _second_choices(
     done: set[int],
     complaint: EvidenceError,
 ) -> Iterator[Frame]:
-    """The frames that are not `done`. The first decoder's complaint stands if it was of damage."""
-    is_damaged = not isinstance(complaint, Unsupported)
+    """The frames that are not `done`. The first complaint of damage stands, whatever follows."""
     for family in _others(format):
-        found = False
+        found, is_damaged = False, not isinstance(complaint, Unsupported)
         try:
             for frame in _frames(family, format, content, scale_needed, DEFAULT_FPS):
                 # One flat colour is how a decoder fills a picture of which nothing survives.
@@ -178,10 +177,12 @@ def _second_choices(
                     found = True
                     yield frame
         except EvidenceError as error:
-            if isinstance(error, _FINAL) or (found and not is_damaged):
+            if isinstance(error, _FINAL):
                 raise
-        if found and not is_damaged:
-            return
+            complaint = complaint if is_damaged else error
+        else:
+            if found and not is_damaged:
+                return
         if found:
             break
     raise complaint

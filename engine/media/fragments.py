@@ -64,9 +64,8 @@ def sniff(head: bytes) -> str | None:
         end = first + _HEADER_BYTES
         if head.count(0, first, end) < _HEADER_BYTES // 8:
             end = len(head)
-        if (found := _PACK_OR_VIDEO.search(head, first, end)) and _are_chained(
-            head, found.start() - 2
-        ):
+        found = _PACK_OR_VIDEO.search(head, first, end)
+        if found and _are_chained(head, found.start() - 2):
             return "mpeg"
         if found := _SETUP.search(head, first, end):
             return found.lastgroup
@@ -76,7 +75,7 @@ def sniff(head: bytes) -> str | None:
 
 
 def _is_transport_stream(head: bytes) -> bool:
-    """Packets that each open with a G, from the first that is whole to the end of `head`."""
+    """Packets that each open with a G, from the first that is whole."""
     at = -1
     while (at := head.find(b"G", at + 1, 1024)) >= 0:
         for size in _PACKET_SIZES:

@@ -38,12 +38,17 @@ _HXVS_INDEX_BYTES = 200_016
 _ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 
 
-def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float) -> Iterator[Frame]:
-    """Every video track in turn: a dash camera may keep its front and rear views in one file."""
+def frames(
+    format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float, as_edited: bool = False
+) -> Iterator[Frame]:
+    """Every video track in turn: a dash camera may keep its front and rear views in one file.
+
+    `as_edited` leaves out what an edit list hides, as records of release 0.2.1 count frames.
+    """
     damage, number, tracks = None, 0, 1
     reformatter = VideoReformatter()
     while number < tracks:
-        with _open(format, stream) as container:
+        with _open(format, stream, as_edited) as container:
             videos = _videos(container)
             if format == "heic":  # FFmpeg lists each photo and tile as a track of one frame
                 videos = [each for each in videos if each.frames > 1] or videos[:1]
@@ -87,9 +92,10 @@ def count_tracks(format: str, stream: BinaryIO) -> int:
         return len(_videos(container))
 
 
-def _open(format: str, stream: BinaryIO) -> InputContainer:
+def _open(format: str, stream: BinaryIO, as_edited: bool = False) -> InputContainer:
     container = _demux(format, _without_index(stream) if format == "hxvs" else stream, _OPTIONS)
-    if format in ("mov", "mp4") and any(map(_is_trimmed, container.streams.video)):
+    may_hide = format in ("mov", "mp4") and not as_edited
+    if may_hide and any(map(_is_trimmed, container.streams.video)):
         container.close()
         container = _demux(format, stream, _OPTIONS | {"ignore_editlist": "1"})
     return container

@@ -59,14 +59,16 @@ class Reopened:
         left = {(max(track, 0), index): (track, index) for track, index in wanted}
         if not left:
             return
+        frames = medium.frames(format, self.stream, scale_needed, self.fps)
         if any(track == UNKNOWN_TRACK for track, _ in wanted):
-            from facesieve.engine.media.video import count_tracks
+            from facesieve.engine.media import video
 
-            if count_tracks(format, self.stream) > 1:
+            frames = video.frames(format, self.stream, scale_needed, self.fps, as_edited=True)
+            if video.count_tracks(format, self.stream) > 1:
                 raise EvidenceError(
                     "this earlier record does not say which video track shows the face"
                 )
-        for frame in medium.frames(format, self.stream, scale_needed, self.fps):
+        for frame in frames:
             self.progress()
             if key := left.pop((frame.track, frame.index), None):
                 yield key, frame

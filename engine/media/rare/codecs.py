@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 
 import imagecodecs
 
-from facesieve.engine.errors import EvidenceError
+from facesieve.engine.errors import EvidenceError, Unsupported
 from facesieve.engine.frame import Frame, ScaleNeeded
 from facesieve.engine.media import exif
 from facesieve.engine.media.limits import check_size, read_whole
@@ -47,8 +47,10 @@ def _png(data: bytes) -> Any:
 def _bmp(data: bytes) -> Any:
     start, width, height, bits, compression = struct.unpack_from("<I4xii2xHI", data, 10)
     check_size(width, abs(height))
-    if compression != _BMP_MASKS or start + (width * bits + 31) // 32 * 4 * abs(height) > len(data):
-        raise EvidenceError("the BMP file is compressed or truncated")
+    if compression != _BMP_MASKS:
+        raise Unsupported("there is no decoder for this kind of BMP file")
+    if start + (width * bits + 31) // 32 * 4 * abs(height) > len(data):
+        raise EvidenceError("the BMP file is truncated")
     return imagecodecs.bmp_decode(data)
 
 

@@ -107,6 +107,14 @@ def test_damage_stands_though_a_second_decoder_gives_pixels(small):
     assert "checksum" in str(error)
 
 
+def test_a_second_decoder_s_damage_stands_though_a_third_gives_pixels(files, monkeypatch):
+    failing = Mock(side_effect=EvidenceError("damaged"))
+    monkeypatch.setattr("facesieve.engine.media.rare.psd.frames", failing)
+    monkeypatch.setattr("facesieve.engine.media.libraries._proven", {"psd"})
+    frames, error = decode(files["psd"][1])
+    assert (len(frames), str(error)) == (1, "damaged")
+
+
 def test_a_page_that_pillow_lacks_hides_no_other(small):
     with tifffile.TiffWriter(file := io.BytesIO()) as writer:
         for page in (small, small[::-1] / np.float32(255), ~small):
