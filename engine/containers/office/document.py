@@ -32,6 +32,7 @@ _ENCRYPTED = {
     "Book": rb"\x09\x08\x08\0.{8}(?:\x86\0\0\0)?\x2f\0",
     "Current User": rb".{12}\xdf\xc4\xd1\xf3",
 }
+_SLIDES_KEY = re.compile(rb"\x0f\0\x14\x2f..\0\0[\x02-\x04]\0\x02\0", re.DOTALL)
 # Excel's records of pictures and long texts, each with the size of the header to leave out.
 _EXCEL_RECORDS = {0x3C: 0, 0x7F: 0, 0xE9: 0, 0xEB: 0, 0xEC: 0, 0xFC: 0, 0x812: 4, 0x866: 14}
 _UNUSED = "unused"
@@ -90,7 +91,7 @@ class Document(parts.Grouped):
             yield _packaged(name, stream, head, size)
         elif thumbnail := thumbnails.thumbnail(self._catalogue.get(name, name), stream, head, size):
             yield thumbnail
-        elif _FORMATS.get(entry.name) == "xls":
+        elif _FORMATS.get(entry.name.title()) == "xls":
             yield from embedded.split(name, _without_record_headers(stream, size))
         else:
             yield from embedded.split(name, stream)
@@ -101,6 +102,9 @@ class Document(parts.Grouped):
         return thumbnails.names(self._file.surviving(entry).read()) if entry else {}
 
     def _is_encrypted(self, entry: Entry) -> bool:
+        if entry.name == "PowerPoint Document":
+            slides = self._file.surviving(entry)
+            return any(parts.search(slides, _SLIDES_KEY, 0, slides.seek(0, io.SEEK_END)))
         if (start := _ENCRYPTED.get(entry.name)) is None:
             return False
         return bool(re.match(start, parts.read_at(self._file.surviving(entry), 0, 32), re.DOTALL))

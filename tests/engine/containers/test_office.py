@@ -138,6 +138,7 @@ def test_a_thumbnail_without_tables():
         {"EncryptionInfo": b"\4\0\4\0", "EncryptedPackage": bytes(5000)},
         {"WordDocument": b"\xec\xa5" + bytes(9) + b"\x13" + bytes(500)},
         {"Workbook": b"\x09\x08\x10\0" + bytes(16) + b"\x2f\0\x36\0" + bytes(54)},
+        {"PowerPoint Document": bytes(99) + record(0x2F14000F, b"\2\0\2\0" + bytes(190))},
         {"Current User": bytes(12) + b"\xdf\xc4\xd1\xf3"},
         {"ObjectPool": {"_1": {"EncryptedPackage": bytes(5000)}}},
     ],
