@@ -40,7 +40,7 @@ class _Bench:
             model = self.use.embedder
             matching = model and Matching(embedder=model, decision=None, references=[])
             hosted = self._resources.enter_context(replace(self.recipe, matching=matching).hosted())
-            self._stopwatch = Stopwatch(hosted, self.use.fps)
+            self._stopwatch = Stopwatch(hosted, self.use.fps, self.use.carve)
         if request.resized:
             self._stopwatch.resize(request.resized)
         task = request.file

@@ -45,6 +45,8 @@ MODULES = (
     "pst",
     "mail",
     "pdf",
+    "rtf",
+    "sound",
     "aff4",
     "refused",
     "disk",
@@ -100,6 +102,10 @@ class Container(ABC):
     def unread(self) -> Area:
         """The parts of its own stream that no member covers, once `members` has ended."""
         return Area([])
+
+    def has_given(self, start: int, content: BinaryIO) -> bool:
+        """Whether a file that was carved at `start`, in `unread`, is to get no record."""
+        return False
 
     def verify(self, progress: Callable[[], None]) -> None:  # noqa: B027
         """Check the parts that no member covers. An EvidenceError makes the record `partial`.

@@ -1,12 +1,16 @@
 """Carving, as a scan does it."""
 
+import base64
 import gzip
 import hashlib
+import io
 import sqlite3
+import zipfile
 from contextlib import closing
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from facesieve import Case, ConfigError, EvidenceError, Filter, Scanner
 from facesieve.engine.containers.opener import Opener
@@ -61,7 +65,7 @@ def test_a_file_with_a_picture_is_a_container_and_one_without_is_not(scanner, tm
     [
         (b"LUKS\xba\xbe\0\2", "refused"),
         (b"%PDF-1.7", "partial"),
-        (b"\xff\xd8\xff\xe0\xff\xff..", "failed"),
+        (b"\x89PNG\r\n\x1a\n", "failed"),
         (b"FLV\x01....", "failed"),
     ],
 )
@@ -70,6 +74,62 @@ def test_what_cannot_be_opened_is_carved_and_says_so(scanner, tmp_path, face, st
         ("carved-at-8.jpg", "ok", 1),
         ("", status, 0),
     ]
+
+
+def test_bytes_that_no_member_of_an_archive_covers(scanner, tmp_path, face):
+    files = {"a.jpg": jpeg(), "b.jpg": face}
+    removed = io.BytesIO(zipped(files | {"c.jpg": jpeg(1)}, 0))
+    with zipfile.ZipFile(removed, "a") as archive:
+        del archive.filelist[1]
+        archive.writestr("d", b"")
+    one = {"a.jpg": jpeg()}
+    for content in (
+        removed.getvalue(),
+        zipped(one, 0) + face,
+        b"MZ" + face + zipped(one, 0),
+        tarred(one) + face,
+    ):
+        found = outline(scanner, tmp_path, content)
+        assert [(name, faces) for name, _, faces in found if name] == [
+            (f"carved-at-{content.index(face)}.jpg", 1)
+        ]
+    assert not any(name for name, *_ in outline(scanner, tmp_path, zipped(files, 0)))
+
+
+def test_a_pdfs_picture_that_is_on_no_page(scanner, tmp_path, face):
+    Image.open(io.BytesIO(jpeg())).save(file := io.BytesIO(), "PDF")
+    pdf = file.getvalue()
+    assert outline(scanner, tmp_path, pdf) == [("", "ok", 0), ("", "container", 0)]
+    unused = b"99 0 obj <</Filter/DCTDecode>> stream\n" + face + b"\nendstream endobj\n"
+    for content in (pdf + face, pdf + unused + pdf[pdf.rindex(b"startxref") :]):
+        assert outline(scanner, tmp_path, content)[1:] == [
+            (f"carved-at-{content.index(face)}.jpg", "ok", 1),
+            ("", "container", 0),
+        ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("suffix", ["mp3", "flac", "m4a", "mp4", "mka", "ogg", "opus"])
+def test_cover_art_that_ffmpeg_wrote(scanner, tmp_path, suffix):
+    (cover := tmp_path / "cover.jpg").write_bytes(jpeg(side=400))
+    options = ["-i", cover, "-map", 0, "-map", 1, "-c:v", "copy", "-disposition:v", "attached_pic"]
+    if suffix == "mka":
+        options = ["-attach", cover, "-metadata:s:t", "mimetype=image/jpeg"]
+    elif suffix in ("ogg", "opus"):
+        block = base64.b64encode(bytes(42) + cover.read_bytes()).decode().replace("=", "\\=")
+        (tags := tmp_path / "tags").write_text(f";FFMETADATA1\nMETADATA_BLOCK_PICTURE={block}")
+        options = ["-i", tags, "-map_metadata", 1]
+    disk_images.run("ffmpeg", "-f", "lavfi", "-i", "sine=d=1", *options, tmp_path / f"a.{suffix}")
+    records = checked(scanner.scan(tmp_path / f"a.{suffix}"))
+    assert [record.width for record in records if record.status == "ok"] == [400]
+    assert len(records) <= 2
+
+
+def test_an_id3_tag_with_its_bytes_stuffed(scanner, face):
+    tag = b"APIC" + face.replace(b"\xff", b"\xff\0")
+    size = bytes([0, len(tag) >> 14, len(tag) >> 7 & 127, len(tag) & 127])
+    cover, _ = scanner.scan(b"ID3\x03\0\x80" + size + tag + bytes(99))
+    assert cover.sha256 == sha256(face)
 
 
 def test_a_thumbnail_has_a_record_only_if_it_differs(scanner, tmp_path, face, portrait):
@@ -214,3 +274,13 @@ def test_turning_it_off_and_resuming(tmp_path, face):
     with Case(case) as resumed:
         assert resumed.manifest()["carve"] is True
         assert [len(record.faces) for record in resumed.records(Filter(carved=True))] == [1, 1]
+
+
+@pytest.mark.slow
+def test_the_holes_of_a_sparse_disk_are_not_read(scanner, tmp_path, face):
+    volume = disk_images.fat(tmp_path / "v", {"a": b"a"}).read_bytes()
+    raw = sparse(tmp_path / "raw", 4 << 40, {3 << 40: face}, volume)
+    disk_images.run("qemu-img", "convert", "-f", "raw", "-O", "qcow2", raw, tmp_path / "disk")
+    raw.unlink()
+    *_, found, space, _ = checked(scanner.scan(tmp_path / "disk"))
+    assert (found.sha256, space.size) == (sha256(face), (4 << 40) - len(volume))

@@ -70,6 +70,12 @@ PACKERS = {
     "tnef": documents.tnef,
     "msg": lambda files: documents.compound(documents.msg_tree(files)),
     "pst": lambda files: bytes(documents.Pst().add(files)),
+    "carved": lambda files: b"." + b"".join(files.values()),
+    "carved-large": lambda files: bytes(17 << 20) + files["photo.jpg"],
+    "carved-packed": lambda files: gzip.compress(
+        bytes(17 << 20) + files["photo.jpg"] + files["d/2.bin"]
+    ),
+    "carved-beside": lambda files: files["in.zip"] + files["d/0.bin"] + files["photo.jpg"],
 }
 
 
@@ -80,7 +86,14 @@ def split(image):
         image.with_suffix(f".{number:03}").write_bytes(content[start:end])
 
 
+def with_free_space_used(image, files):
+    with disk_images.fat(image, files).open("r+b") as file:
+        file.seek((1 << 20) + 99)
+        file.write(files["photo.jpg"])
+
+
 IMAGERS = {
+    "free-space": with_free_space_used,
     "fat": lambda image, files: disk_images.fat(image, files, deleted=["photo.jpg"]),
     "ext4": disk_images.ext4,
     "ntfs": lambda image, files: disk_images.ntfs(image, {Path(n).name: files[n] for n in files}),
@@ -157,7 +170,7 @@ def check(disk, evidence, rounds):
     assert harmed
 
 
-@pytest.mark.parametrize("kind", ["zip-stored", "pdf"])
+@pytest.mark.parametrize("kind", ["zip-stored", "pdf", "carved"])
 def test_a_few_failed_reads(disk, files, tmp_path, kind):
     check(disk, make(kind, tmp_path, files), rounds=4)
 

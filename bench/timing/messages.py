@@ -19,6 +19,7 @@ class Use(msgspec.Struct, tag=True):
     settings: Settings
     fps: float = 1.0
     embedder: Model | None = None  # which is then timed on the faces that are found
+    carve: bool = True
 
 
 class Look(msgspec.Struct, tag=True):

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 from msgspec.structs import replace
 
 from facesieve.bench.timing.messages import Seen
+from facesieve.bench.timing.windows import windows
 from facesieve.engine import medium
 from facesieve.engine.backend import Backend, Network
 from facesieve.engine.container import SMALL_BYTES, ends, identify
+from facesieve.engine.containers.carving.search import starts_in
 from facesieve.engine.containers.opener import Opener
 from facesieve.engine.errors import EvidenceError
 from facesieve.engine.files.hashes import Hashes
@@ -26,7 +28,9 @@ from facesieve.engine.record import Face
 from facesieve.engine.search.finder import Finder
 from facesieve.engine.search.strategy import decoding_scale
 from facesieve.engine.settings import Settings
-from facesieve.engine.task import Action, Page, Task
+from facesieve.engine.task import Action, Area, Entry, Page, Task
+from facesieve.engine.worker import leftovers
+from facesieve.engine.worker.list_members import next_page
 from facesieve.engine.worker.read import Reading
 from facesieve.profiles.profile import Picture
 from facesieve.profiles.time_model import family, frames_scanned
@@ -84,10 +88,10 @@ class _TimedNetwork(Network):
 class Stopwatch:
     """The first of each kind of work is done twice, so that loading is in no stage's time."""
 
-    def __init__(self, recipe: Recipe, fps: float) -> None:
+    def __init__(self, recipe: Recipe, fps: float, carve: bool = True) -> None:
         self._recipe, self._fps = recipe, fps
         self._backend = _TimedBackend(recipe.backend())
-        self._opener = Opener()
+        self._opener = Opener(carves=carve)
         self._met: set[object] = set()
 
     @cached_property
@@ -106,6 +110,9 @@ class Stopwatch:
     def look(self, task: Task, decode: bool, find: bool) -> Seen:
         """Bad evidence gives whatever was learnt before it failed."""
         seen = Seen(size=task.size or 0)
+        if task.action == Action.SCAN and task.area:
+            self._look_at_space(task, task.area, seen)
+            return seen
         if task.action == Action.SCAN and task.content is None and seen.size > SMALL_BYTES:
             try:
                 if self._look_in_place(task, seen, decode, find):
@@ -147,7 +154,32 @@ class Stopwatch:
             seen.digest = hashes.digests()[-1]
             if (kind := identify(head, tail)) and not kind.module:
                 self._look_at_media(kind.format, stream, seen, decode, find)
-            return not (kind and kind.module)
+        if not kind and self._opener.carves:
+            self._look_at_space(task, Area.of([(0, seen.size)]), seen)
+        return not (kind and kind.module)
+
+    def _look_at_space(self, task: Task, area: Area, seen: Seen) -> None:
+        """Carve some windows of it. They stand for the rest."""
+        if self._is_first("carve"):
+            began = time.perf_counter()
+            starts_in(b"")
+            seen.importing += time.perf_counter() - began
+        some = windows(area)
+        task, began = replace(task, area=some, action=Action.LIST), time.perf_counter()
+        entries: list[Entry] = []
+        with suppress(EvidenceError, OSError), self._opener.checked():
+            cursor = self._opener.cursor(task, listing=True)
+            began = time.perf_counter()  # the disk is open, which a worker does only once
+            while True:
+                page, _ = next_page(task, cursor, self._opener)
+                entries += page.entries
+                if not page.more:
+                    break
+                task = replace(task, listed=page.listed, expanded=page.expanded)
+        share = max(1, some.size) / max(1, area.size)
+        seen.read += (time.perf_counter() - began) / share
+        if entries:
+            seen.page, seen.listed_share = Page(entries, len(entries), 0, len(entries)), share
 
     def _listed_share(self, task: Task, page: Page) -> float:
         if not page.more:
@@ -196,6 +228,8 @@ class Stopwatch:
                     by_place = max(stream.tell(), 1) / max(picture.size, 1)
                     share = min(1, (count - 1) / (expected - 1) if expected > 1 else by_place)
                     break
+            if picture.format == "jpeg" and self._opener.carves:
+                leftovers.thumbnails(leftovers.jpeg_header(stream), kept[0])
         seen.decode = (time.perf_counter() - began) / share
         seen.frames = count if share == 1 else (count - 1) / share + 1
         return kept

@@ -40,9 +40,10 @@ def survey(
     timed: bool,
     budget_s: float = SAMPLING_S,
     embedder: Model | None = None,
+    carve: bool = True,
 ) -> Evidence:
     """Without `timed`, only headers are read."""
-    sampler = _Sampler(wire.Use(settings, fps, embedder), timed)
+    sampler = _Sampler(wire.Use(settings, fps, embedder, carve), timed)
     try:
         files, unopened = _list(paths)
         sample = sampler.begin(files, budget_s) + _unopened(unopened)

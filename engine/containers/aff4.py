@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from facesieve.engine.container import Container, Member
 from facesieve.engine.containers import refused
 from facesieve.engine.containers.zip import Zip
+
+if TYPE_CHECKING:
+    from zipfile import ZipInfo
 
 # Writers differ in which member comes first, and in whether the ZIP's comment names the volume.
 _FIRST_MEMBER = re.compile(
@@ -37,3 +40,6 @@ class _Aff4(Zip):
                 member.problem = refusal
             yield member
         raise refusal
+
+    def _covered(self) -> "list[ZipInfo]":
+        return [entry for entry in self._entries if not _IMAGE_PART.search(entry.filename)]

@@ -9,6 +9,7 @@ from typing import BinaryIO, NamedTuple
 
 from facesieve.engine.container import Container, Kind, Member
 from facesieve.engine.containers import carving, split
+from facesieve.engine.containers.carving.ranges import RANGE_BYTES
 from facesieve.engine.containers.recovered import Deleted
 from facesieve.engine.damage import is_transient, problem
 from facesieve.engine.errors import PastExpansion
@@ -84,7 +85,7 @@ class _Fallback(NamedTuple):
 
     def carver(self, area: Area | None, parent: Cursor | None = None) -> carving.Carver:
         size = area.size if area else self.stream.seek(0, io.SEEK_END)
-        shared = self.in_place and bool(area or size > carving.CUT_ABOVE)
+        shared = self.in_place and size > (RANGE_BYTES if area else carving.CUT_ABOVE)
         carver = carving.Carver(self.stream, area, self.carve.progress, shared, self.carve.first)
         if area and area.recovered and parent:
             carver.is_known = Deleted(self.stream, area.recovered, parent.open).hold
@@ -123,14 +124,22 @@ def _members(container: Container, fallback: _Fallback | None) -> Iterator[Membe
             yield member
     except Exception as error:
         if _is_worth_carving(error):
-            yield from _carved(fallback, None if is_empty else container.unread())
+            yield from fallback.carver(None).members() if is_empty else _unread(container, fallback)
         raise
-    yield from _carved(fallback, container.unread())
+    yield from _unread(container, fallback)
 
 
-def _carved(fallback: _Fallback, area: Area | None) -> Iterator[Member]:
-    if area is None or area.stretches:
-        yield from fallback.carver(area).members()
+def _unread(container: Container, fallback: _Fallback) -> Iterator[Member]:
+    def is_known(find: carving.Find) -> bool:
+        with carving.open_carved(fallback.stream, find.key) as content:
+            return container.has_given(find.start, content)
+
+    if (area := container.unread()).stretches:
+        # Other workers could not ask the container what it has given.
+        is_asked = type(container).has_given is not Container.has_given
+        carver = fallback._replace(in_place=fallback.in_place and not is_asked).carver(area)
+        carver.is_known = is_known
+        yield from carver.members()
 
 
 def _is_worth_carving(error: Exception) -> bool:

@@ -15,7 +15,6 @@ _KINDS: dict[str, tuple[str, str, bytes | None]] = {
     "wim": ("a Windows image archive", _EXTRACT, rb"MSWIM\0\0\0"),
     "zisofs": ("a compressed file of a disc", _EXTRACT, rb"\x37\xe4\x53\x96\xc9\xdb\xd6\x07"),
     "android-backup": ("an Android backup", _EXTRACT, rb"ANDROID BACKUP\n"),
-    "rtf": ("an RTF document", _EXTRACT, rb"\{\\rtf1"),
     "dvr": (
         "a video recorder's disk",
         "export its recordings with the maker's software, and scan those",

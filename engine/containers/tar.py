@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, BinaryIO, cast
 
 from facesieve.engine.container import LINK, Container, Member, utc_time
 from facesieve.engine.errors import EvidenceError
 from facesieve.engine.files.streams import forward_only, window
+from facesieve.engine.task import Area
 
 if TYPE_CHECKING:
     from tarfile import TarInfo
@@ -40,9 +42,10 @@ class Tar(Container):
         self._stream = stream
         self._archive = tarfile.TarFile(fileobj=stream, encoding="utf-8")
         self._current: TarInfo | None = None
+        self._strays: dict[int, int] = {}  # where each run of blocks that are in no member ends
 
     def members(self) -> Iterator[Member]:
-        offset, gap, damage = 0, 0, None
+        offset, gap, damage, stray_from = 0, 0, None, None
         while True:
             entry = self._entry_at(offset)
             if entry is None:  # the end marker, or damage: more may follow either
@@ -51,11 +54,14 @@ class Tar(Container):
                     break
                 if any(block):
                     damage = damage or f"a TAR header is damaged at byte {offset:,}"
+                    stray_from = stray_from or offset
+                    self._strays[stray_from] = offset + len(block)
                 offset, gap = offset + _BLOCK, gap + _BLOCK
                 if self.sequential and gap > _LONGEST_GAP:
                     raise EvidenceError(damage or f"the TAR was not read past byte {offset:,}")
                 continue
             self._current, key, offset = entry, str(offset), self._archive.offset
+            stray_from = None
             if not entry.isdir():
                 yield _member(key, entry)
             self._stream.seek(offset - 1)
@@ -71,6 +77,11 @@ class Tar(Container):
         if entry.issparse():
             return forward_only(cast(BinaryIO, self._archive.extractfile(entry)).read)
         return window(self._stream, entry.offset_data, entry.size)
+
+    def unread(self) -> Area:
+        if self.sequential:  # its places are not those of the compressed file
+            return Area([])
+        return Area.of(self._strays.items(), self._stream.seek(0, io.SEEK_END))
 
     def _entry_at(self, offset: int) -> TarInfo | None:
         """`TarFile.next` would keep every entry, and end in silence at a damaged one."""

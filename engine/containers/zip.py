@@ -25,6 +25,7 @@ from facesieve.engine.files.streams import (
     window,
 )
 from facesieve.engine.record import name_from_bytes
+from facesieve.engine.task import Area, Extent
 
 if TYPE_CHECKING:
     from zipfile import ZipInfo
@@ -35,6 +36,7 @@ _SPANNED = b"PK\x07\x08"  # before the first member of a split archive
 _ENCRYPTED, _SIZES_FOLLOW, _UTF8 = 0x1, 0x8, 0x800
 _STORED, _DEFLATE, _DEFLATE64, _BZIP2, _LZMA, _ZSTD, _XZ = 0, 8, 9, 12, 14, 93, 95
 _METHODS = (_STORED, _DEFLATE, _DEFLATE64, _BZIP2, _LZMA, _ZSTD, _XZ)
+_LEAST_GAP = 200  # less is a header's optional fields, or too little for a face
 _PIECE = 256 * 1024
 _WRONG_CHECKSUM = "the ZIP checksum does not match"
 
@@ -104,11 +106,7 @@ class Zip(Container):
 
     def open(self, key: str) -> BinaryIO:
         entry = self._entries[int(key)]
-        self._stream.seek(entry.header_offset)
-        magic, *_, name_size, extra_size = _LOCAL.unpack(self._stream.read(_LOCAL.size))
-        if magic != _LOCAL_MAGIC:
-            raise EvidenceError("the member's ZIP header is damaged")
-        start = entry.header_offset + _LOCAL.size + name_size + extra_size
+        start = self._data_start(entry)
         if entry.compress_type == _STORED:
             if entry.file_size > SMALL_BYTES:
                 return _checked_in_place(window(self._stream, start, entry.file_size), entry)
@@ -118,6 +116,32 @@ class Zip(Container):
                     return io.BytesIO(content)
         packed = window(self._stream, start, entry.compress_size)
         return _checked(_unpacker(entry.compress_type, packed), entry)
+
+    def unread(self) -> Area:
+        """What lies before, between and after the members, as a program or a removed one does."""
+        gaps: list[Extent] = []
+        at, last = 0, None
+        entries = sorted(self._covered(), key=lambda entry: entry.header_offset)
+        for entry in (*entries, None):
+            start = entry.header_offset if entry else self._stream.seek(0, io.SEEK_END)
+            if last and start - at > _LEAST_GAP:
+                with suppress(EvidenceError, struct.error):
+                    at = max(at, self._data_start(last) + last.compress_size)
+            if start - at > _LEAST_GAP:
+                gaps.append((at, start))
+            if last := entry:  # at least, as its own header is yet to be read
+                at = max(at, start + _LOCAL.size + len(entry.filename) + entry.compress_size)
+        return Area.of(gaps)
+
+    def _covered(self) -> list[ZipInfo]:
+        return self._entries
+
+    def _data_start(self, entry: ZipInfo) -> int:
+        self._stream.seek(entry.header_offset)
+        magic, *_, name_size, extra_size = _LOCAL.unpack(self._stream.read(_LOCAL.size))
+        if magic != _LOCAL_MAGIC:
+            raise EvidenceError("the member's ZIP header is damaged")
+        return int(entry.header_offset + _LOCAL.size + name_size + extra_size)
 
 
 class _Spanned(Zip):
@@ -136,6 +160,9 @@ class _Spanned(Zip):
                 yield member
         if missing:
             raise missing
+
+    def unread(self) -> Area:
+        return Area([])  # its places are not those of any one file
 
     def _settle_index(self) -> None:
         for index, entry in enumerate(self._entries):

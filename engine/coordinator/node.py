@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from facesieve.engine.damage import problem
 from facesieve.engine.errors import Changed
 from facesieve.engine.record import Record
-from facesieve.engine.task import Action, Area, Finding, Outcome, Page, Task
+from facesieve.engine.task import Action, Area, Finding, Outcome, Page, Stretch, Task
 
 if TYPE_CHECKING:
     from facesieve.engine.coordinator.traversal import Traversal
@@ -162,10 +162,13 @@ class Node:
         self._errand(task, (*self.order, self.born + 1, 0), self.listed).worker = self.worker
 
     def _to_carve(self, finding: Finding, size: int) -> Area | None:
-        extents = finding.thumbnails
-        if finding.undecoded_from and not self.task.searched:
-            extents = [*extents, (finding.undecoded_from, self._appended_at or size)]
-        return area if extents and (area := Area.of(extents, size)).stretches else None
+        if not (finding.thumbnails or finding.undecoded_from):
+            return None
+        area = Area.of(finding.thumbnails, size)
+        begin, end = finding.undecoded_from, self._appended_at or size
+        if begin and begin < end and not self.task.searched:
+            area.stretches.append(Stretch([(0, size)], begin, end))
+        return area if area.stretches else None
 
     def _errand(
         self, task: Task, order: Position, deliver: Callable[[Outcome, object], None]

@@ -1,5 +1,6 @@
 """What decoding a picture or a video did not account for, and is to be carved."""
 
+import io
 import struct
 from contextlib import suppress
 from typing import BinaryIO
@@ -16,7 +17,9 @@ _LONGEST_HEADER = 16 << 20
 
 def jpeg_header(content: bytes | BinaryIO) -> bytes:
     """Up to the first scan. Empty if there is none."""
-    if not isinstance(content, bytes):
+    if isinstance(content, io.BytesIO):
+        content = content.getvalue()
+    elif not isinstance(content, bytes):
         content.seek(0)
         content = content.read(_LONGEST_HEADER)
     with suppress(EvidenceError, struct.error):

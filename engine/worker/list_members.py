@@ -86,10 +86,11 @@ def _entry(parent: Task, cursor: Cursor, opener: Opener, member: Member, page: P
     try:
         if cursor.container.limited and not member.problem:
             task.allowance = allowance(parent, cursor.size) - page.expanded
-            if (member.size or 0) > task.allowance:
+            size = member.area.size if member.area else member.size or 0  # without a disk's holes
+            if size > task.allowance:
                 member.problem = PastExpansion()
             else:
-                page.expanded += max(member.size or 0, _LEAST_CHARGE)
+                page.expanded += max(size, _LEAST_CHARGE)
         if member.problem:
             raise member.problem
         if not (cursor.in_place or task.area) and (member.size or 0) <= SMALL_BYTES:
@@ -102,7 +103,7 @@ def _entry(parent: Task, cursor: Cursor, opener: Opener, member: Member, page: P
         task.keys = (*parent.keys, member.key)
     task.inflation = parent.inflation
     if cursor.container.limited:
-        expanded = max(page.expanded, task.size or 0)
+        expanded = max(page.expanded, 0 if task.area else task.size or 0)
         task.inflation *= max(1.0, expanded / max(1, cursor.size))
     return Entry(task)
 

@@ -51,7 +51,9 @@ def predictor_for(args: argparse.Namespace) -> Predictor:
     if args.profile and args.target:
         raise ConfigError("give --target or --profile, not both")
     target, paths, fps = load_target(args.target), named_paths(args), args.fps or DEFAULT_FPS
-    headers = partial(survey, paths, Settings(detector="haar"), fps, timed=False)
+    headers = partial(
+        survey, paths, Settings(detector="haar"), fps, timed=False, carve=_carves(args)
+    )
     if args.profile:
         profile = read_profile(args.profile)
         return Profiled([profile], headers, args.workers, accuracy.profile_curves(profile))
@@ -62,6 +64,10 @@ def predictor_for(args: argparse.Namespace) -> Predictor:
         latest = [profile for profile in profiles if profile.machine == complete[-1].machine]
         return Profiled(latest, headers, args.workers)
     return FromThePaper(target, headers)
+
+
+def _carves(args: argparse.Namespace) -> bool:
+    return bool(getattr(args, "carve", True))
 
 
 def _is_here(target: Target) -> bool:
@@ -81,6 +87,7 @@ class _Local(Measured):
     ) -> None:
         super().__init__(args.workers)
         self._target, self._paths, self._fps = target, paths, fps
+        self._carve = _carves(args)
         self._recalibrate: bool = args.recalibrate
         self._embedding = {name: getattr(args, name) for name in EMBEDDING if name in args}
         guard = Guard([profile_folder(), cache_folder()])
@@ -115,7 +122,9 @@ class _Local(Measured):
         self.description = f"measured on this machine, {speed.machine}"
         matching = self._matching(recipes[wanted[0].detector])
         embedder = matching.embedder if matching else None
-        evidence = survey(self._paths, settled[0], self._fps, timed=True, embedder=embedder)
+        evidence = survey(
+            self._paths, settled[0], self._fps, timed=True, embedder=embedder, carve=self._carve
+        )
         if matching and matching.references:  # a scan first loads both models to embed them
             evidence.embedding_startup_s += speed.overheads.startup_s
         return evidence, self._options(evidence, speed, wanted, settled)

@@ -50,8 +50,12 @@ class Find(NamedTuple):
         extents = ",".join(f"{start}-{end}" for start, end in self.extents)
         return KEY + extents + (f":{self.encoding}:{self.size}" if self.encoding else "")
 
+    @property
+    def suffix(self) -> str:
+        return _SUFFIXES.get(self.format, self.format)
+
     def member(self) -> Member:
-        name = f"carved-at-{self.start}.{_SUFFIXES.get(self.format, self.format)}"
+        name = f"carved-at-{self.start}.{self.suffix}"
         return Member(self.key, name, self.size, carved=True)
 
 
@@ -115,11 +119,14 @@ class Carver(Container):
                 continue
             shape, stored = measured
             own = encoding.least_text(shape.own) if encoding else shape.own
+            is_given = at >= stretch.begin and bool(shape.format)
             for part in shape.parts:
-                owned[part, not encoding] = max(owned.get((part, not encoding), 0), at + own)
+                # A video that is not given here, as one that failed is not, leaves its frames.
+                if is_given or part != "jpeg" or shape.format == "jpeg":
+                    owned[part, not encoding] = max(owned.get((part, not encoding), 0), at + own)
             if shape.format == "jpeg" and not encoding:  # its XML may hold a thumbnail as text
                 owned["jpeg", False] = at + own
-            if at >= stretch.begin:
+            if is_given:
                 extents = view.extents(at, stored, _MOST_FRAGMENTS)
                 size = shape.size if encoding else sum(end - start for start, end in extents)
                 self._room -= min(size, _LONG_VIDEO)

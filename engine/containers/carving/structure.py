@@ -17,7 +17,7 @@ Read = Callable[[int, int], bytes]  # some bytes at an offset; fewer only at the
 
 
 class Shape(NamedTuple):
-    format: str
+    format: str  # empty for a file of sound
     size: int
     # Within this many bytes, the signatures of the kinds in `parts` are the file's own.
     own: int = 0
@@ -184,7 +184,7 @@ def _boxes(read: Read) -> Shape | None:
     if is_typed := read(4, 4) == b"ftyp":
         head = read(0, 256)
         at, format = int.from_bytes(head[:4]), medium.sniff(head) or ""
-        if not (format and 16 <= at <= 256 and at % 4 == 0):
+        if not (16 <= at <= 256 and at % 4 == 0):
             return None
     contents: dict[bytes, int] = {}
     while len(box := read(at, 16)) >= 8 and _TOP_BOXES.fullmatch(kind := box[4:8]):

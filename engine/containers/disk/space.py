@@ -16,10 +16,12 @@ import pytsk3 as tsk
 from facesieve.engine.container import Member
 from facesieve.engine.containers.carving.ranges import in_ranges
 from facesieve.engine.containers.disk.image import Image
+from facesieve.engine.errors import EvidenceError, PastExpansion, ReadError
 from facesieve.engine.files.streams import random_access
 from facesieve.engine.task import Area, Extent, Recovered, Stretch
 
 KEY = "space:"
+_SMALL_HOLE = 4 << 20
 _CONTENT = (tsk.TSK_FS_ATTR_TYPE_DEFAULT, tsk.TSK_FS_ATTR_TYPE_NTFS_DATA, 0x1100)  # HFS+ data
 
 
@@ -28,10 +30,26 @@ def open_space(image: Image) -> BinaryIO:
     return random_access(image.read_at, image.size)
 
 
+def stored(image: Image, start: int, end: int) -> list[Extent]:
+    """Without a sparse disk's large holes, which hold only zeros. A small one may be in a file."""
+    extents: list[Extent] = []
+    try:
+        for first, past in image.stored(start, end):
+            if extents and first <= extents[-1][1]:
+                first = extents.pop()[0]
+            extents.append((first, min(past + _SMALL_HOLE, end)))
+    except EvidenceError as error:
+        if isinstance(error, ReadError | PastExpansion):
+            raise
+        return [(start, end)]  # reading will tell of the damage
+    return extents
+
+
 class Space:
     """Gathers what the files of one volume claim. Places are in bytes from the image's start."""
 
-    def __init__(self, start: int, end: int) -> None:
+    def __init__(self, start: int, end: int, image: Image) -> None:
+        self._image = image
         self._start, self._end = start, max(start, end)
         self._claimed, self._slack = array("q"), array("q")  # starts and ends, in turn
         self._recovered: list[Recovered] = []
@@ -52,12 +70,17 @@ class Space:
     def members(self, folder: str, name: str = "[unallocated space]") -> Iterator[Member]:
         """Each range. A picture goes on in the next free blocks, as a file system would put it."""
         free = self._free()
-        size = sum(end - start for start, end in free)
-        deleted = _Deleted(self._recovered)
-        for member in _members(folder, name, [Stretch(free, 0, size)]):
+        kept = list(_within(free, stored(self._image, self._start, self._end)))
+        size, deleted = _size(kept), _Deleted(self._recovered)
+        # Holes count as examined, with the first range, unless they may be parts that we lack.
+        holes = 0 if self._image.damage else _size(free) - size
+        for member in _members(folder, name, [Stretch(kept, 0, size)]):
             assert member.area is not None
             member.area.recovered = deleted.under(member.area)
+            member.size, holes = member.area.size + holes, 0
             yield member
+        if holes:
+            yield Member(f"{KEY}{self._start}:{folder}{name}", folder + name, holes, area=Area([]))
         yield from _members(folder, "[file slack]", self._slack_stretches(dict(free)))
 
     def _note_runs(self, attribute: Any, block_bytes: int, deleted: str | None) -> None:
@@ -90,6 +113,21 @@ class Space:
             if (start := max(start, reached)) < end:
                 yield Stretch([(start, free.get(end, end))], 0, end - start)
                 reached = end
+
+
+def _size(extents: list[Extent]) -> int:
+    return sum(end - start for start, end in extents)
+
+
+def _within(extents: list[Extent], others: list[Extent]) -> Iterator[Extent]:
+    number = 0
+    for start, end in extents:
+        while number < len(others) and others[number][0] < end:
+            if (first := max(start, others[number][0])) < (past := min(end, others[number][1])):
+                yield first, past
+            if others[number][1] > end:
+                break
+            number += 1
 
 
 def _in_order(pairs: "array[int]") -> Any:

@@ -56,7 +56,7 @@ class Disk(Container):
     def members(self) -> Iterator[Member]:
         partitions, end = self._partitions()
         size = self._image.size
-        whole, outside = self._system(0), space.Space(0, size)
+        whole, outside = self._system(0), space.Space(0, size, self._image)
         if isinstance(whole, FileSystem):
             partitions = [part for part in partitions if self._is_real(part, whole)]
             end = max([whole.size, *(part.start + part.size for part in partitions)])
@@ -143,10 +143,13 @@ class Disk(Container):
         if not isinstance(system := self._system(start), FileSystem):
             if start + partition.size > self._image.size and not self._is_known(start):
                 system = MissingPart(f"the volume cannot be read: {PAST_THE_END}")
-            key, area = f"{space.KEY}{start}:{folder}", Area.of([(start, end)])
+            key, area = (
+                f"{space.KEY}{start}:{folder}",
+                Area.of(space.stored(self._image, start, end)),
+            )
             yield Member(key, folder[:-1], partition.size, problem=system, area=area)
             return
-        unclaimed = space.Space(start, end)
+        unclaimed = space.Space(start, end, self._image)
         for other in inside:
             unclaimed.claim(other.start, other.start + other.size)
         for member in system.members(unclaimed):

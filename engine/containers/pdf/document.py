@@ -11,8 +11,10 @@ import pypdfium2.raw as pdfium_c
 
 from facesieve.engine.container import Container, Member
 from facesieve.engine.containers.pdf import pictures, strips
+from facesieve.engine.containers.pdf.leftovers import Leftovers
 from facesieve.engine.containers.pdf.survey import SecondReader, Survey
 from facesieve.engine.errors import EvidenceError, Refused, Transient
+from facesieve.engine.task import Area
 
 _LOCK = threading.RLock()  # PDFium allows one thread at a time, even across documents
 _SHOWN, _JOINED = "s", "j"
@@ -30,6 +32,7 @@ class Document(Container):
     limited = False  # the pixel limit applies instead: a blank scan expands a thousandfold
 
     def __init__(self, stream: BinaryIO) -> None:
+        self._size, self._leftovers = stream.seek(0, io.SEEK_END), Leftovers(stream)
         self._second = SecondReader(stream)
         self._cell: tuple[int, int, Document] | None = None  # the pattern that was last used
         self._page: Any = None
@@ -83,6 +86,12 @@ class Document(Container):
                 return pictures.as_pnm(pictures.samples(found))
             return io.BytesIO(found.get_data(decode_simple=True))
 
+    def unread(self) -> Area:
+        return Area.of([(0, self._size)])
+
+    def has_given(self, start: int, content: BinaryIO) -> bool:
+        return not self._leftovers.holds(start, content)
+
     def close(self) -> None:
         with _LOCK:
             self._leave_pattern()
@@ -97,6 +106,8 @@ class Document(Container):
                 for number, found in enumerate(self._turn_to(page), 1):
                     is_shown = _is_image(found) and pictures.looks_different(found, facts)
                     key = f"{page}.{number}"
+                    if _is_image(found) and pictures.extension(found) == "jpg":
+                        self._leftovers.note(bytes(found.get_data(decode_simple=True)))
                     if not is_shown or pictures.is_damaged(found):  # its record then says so
                         members.append(Member(key, f"page-{page}/{_name(found, number)}"))
                     if is_shown:
@@ -118,6 +129,7 @@ class Document(Container):
             if self._cell is None or self._cell[:2] != (number, generation):
                 self._leave_pattern()
                 cell = Document(self._second.pattern_as_pdf(number, generation))
+                cell._leftovers = self._leftovers
                 self._cell = number, generation, cell
             return self._cell[2]
 

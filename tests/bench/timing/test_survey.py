@@ -9,6 +9,8 @@ from facesieve.bench.timing.messages import Look
 from facesieve.bench.timing.survey import survey
 from facesieve.bench.timing.workloads import write_copies
 from facesieve.engine.settings import Settings
+from support import disk_images
+from support.carving import jpeg
 
 HAAR = Settings(detector="haar", max_side=160)
 
@@ -69,3 +71,19 @@ def test_a_file_that_kills_the_timing_process_costs_only_itself(tmp_path, photo,
     monkeypatch.setattr(Timer, "ask", deadly)
     evidence = survey([str(tmp_path / "evidence")], HAAR, 1.0, timed=False, budget_s=60)
     assert (evidence.files, evidence.media_files) == (5, 4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_disk", [False, True])
+def test_windows_of_a_large_space_stand_for_all_that_is_carved(tmp_path, is_disk):
+    start = disk_images.fat(tmp_path / "volume", {"a": b"a"}).read_bytes() if is_disk else b""
+    with (tmp_path / "evidence").open("wb") as file:
+        file.write(start)
+        for number in range(1, 2001):
+            file.seek(len(start) + number * 100_000)
+            file.write(jpeg(number, 16))
+    found, without = (
+        survey([str(tmp_path / "evidence")], HAAR, 1.0, timed=False, carve=carve).media_files
+        for carve in (True, False)
+    )
+    assert (found, without) == (pytest.approx(2000, rel=0.05), 0)
