@@ -1,5 +1,6 @@
 """Carving, as a scan does it."""
 
+import argparse
 import base64
 import gzip
 import hashlib
@@ -13,6 +14,8 @@ import pytest
 from PIL import Image
 
 from facesieve import Case, ConfigError, EvidenceError, Filter, Scanner
+from facesieve.commands import integrate, worker
+from facesieve.commands import scan as scan_command
 from facesieve.engine.containers.opener import Opener
 from support import disk_images
 from support.carving import AS_TEXT, jpeg, noise, with_thumbnail
@@ -284,3 +287,12 @@ def test_the_holes_of_a_sparse_disk_are_not_read(scanner, tmp_path, face):
     raw.unlink()
     *_, found, space, _ = checked(scanner.scan(tmp_path / "disk"))
     assert (found.sha256, space.size) == (sha256(face), (4 << 40) - len(volume))
+
+
+@pytest.mark.parametrize(
+    ("command", "carves"), [(scan_command, True), (worker, False), (integrate, False)]
+)
+def test_a_host_is_left_to_do_its_own_carving(command, carves):
+    """With no option, so also for the command that an earlier release wrote for the host."""
+    command.add_arguments(parser := argparse.ArgumentParser())
+    assert parser.get_default("carve") is carves

@@ -16,6 +16,7 @@ from facesieve.engine.worker import messages
 
 PAGE = 3
 POISON = 0  # the picture that crashes every worker
+EDITED, THUMBNAILS = 6, ["text"] * 4  # the picture whose members only decoding reveals
 
 
 class Box(NamedTuple):
@@ -31,8 +32,12 @@ FILES = st.recursive(
 )
 
 
+def members_of(file):
+    return file.members if isinstance(file, Box) else THUMBNAILS * (file == EDITED)
+
+
 def in_order(name, file):
-    for number, member in enumerate(file.members if isinstance(file, Box) else ()):
+    for number, member in enumerate(members_of(file)):
         yield from in_order(f"{name}#{number}", member)
     yield name, file
 
@@ -81,6 +86,8 @@ class Worker:
 
     def open(self, task):
         file, record = self.world.files[task.locator], task.record("not_media")
+        if file == EDITED and task.area:
+            file = Box(THUMBNAILS, False)
         if isinstance(file, int):
             record.format, record.sha256 = "jpeg", f"{file:064x}"
             return Outcome(record, wants_verdict=True)
@@ -103,7 +110,8 @@ class Worker:
             return
         self.undecoded.popleft()
         self.world.decoded[content] += 1
-        self.reply(messages.Found([(ticket, Finding("ok", width=content))]))
+        finding = Finding("ok", width=content, thumbnails=[(2, 3)] * (content == EDITED))
+        self.reply(messages.Found([(ticket, finding)]))
 
     def hand_back(self):
         """All but the file in hand."""
