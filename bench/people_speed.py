@@ -13,6 +13,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain, permutations
 from pathlib import Path
 
 import numpy as np
@@ -77,8 +78,13 @@ def pairwise(groups: Sequence[Sequence[str]], paths: Sequence[str]) -> tuple[flo
     def true_pairs(files: Sequence[str]) -> int:
         return sum(n * (n - 1) for n in Counter(Path(file).parent for file in files).values())
 
-    right = sum(map(true_pairs, groups))
-    return right / sum(len(files) * (len(files) - 1) for files in groups), right / true_pairs(paths)
+    right, given = sum(map(true_pairs, groups)), sum(len(g) * (len(g) - 1) for g in groups)
+    # Two files may share several groups, and are still one pair.
+    counts = Counter(chain(*groups))
+    shared = ([file for file in files if counts[file] > 1] for files in groups)
+    for pair, count in Counter(pair for files in shared for pair in permutations(files, 2)).items():
+        right, given = right - (count - 1) * true_pairs(pair) // 2, given - (count - 1)
+    return right / given, right / true_pairs(paths)
 
 
 def measure(args: argparse.Namespace, work: Path) -> Iterator[tuple[object, ...]]:

@@ -124,7 +124,7 @@ class CaseFaces:
 
             hidden = None if self._progress else True
             with (
-                suppress(ConfigError),  # a scan holds the lock
+                suppress(ConfigError, RunError),  # the records still hold every embedding
                 amending(self.path) as db,
                 tqdm(desc="packing", total=len(missing), disable=hidden, leave=False) as bar,
             ):

@@ -16,13 +16,16 @@ from facesieve.engine.recognition.embedder import Vectors
 from facesieve.engine.recognition.quality import doubt_number
 from facesieve.engine.recognition.table import ROW, Rows, best_of_each_appearance, sightings
 from facesieve.engine.settings import check_range
+from facesieve.export.card import load_card
 from facesieve.export.errors import ConfigError
+
+SURE_SHARE = 0.4  # a clear face scores this much of the way from the detector's threshold to 1
 
 
 class People(msgspec.Struct):
     comparison: Comparison
     groups: list[Group]  # the one in the most distinct files first
-    poor: int  # appearances that were left out, as too small or too turned
+    poor: int  # appearances that were left out, as too small, too turned or unclear
     alone: int  # clear appearances that are like no other
 
 
@@ -71,17 +74,27 @@ def people(
 
 def _clear_appearances(faces: CaseFaces) -> tuple[Rows, Vectors, int]:
     """The clearest face of each appearance that has a clear one, and how many have none."""
-    decision, poor = faces.decision, 0
+    decision, least_score, poor = faces.decision, _least_score(faces.settings["detector"]), 0
     rows, vectors = [np.empty(0, ROW)], []
     for table in faces.tables():
         some = table.rows()
-        is_clear = np.full(len(some), doubt_number(some["size"], some["yaw"], decision) == 0)
+        doubts = doubt_number(some["size"], some["yaw"], decision)
+        is_clear = (some["score"] >= least_score) & (doubts == 0)
         best = best_of_each_appearance(some, np.where(is_clear, some["clarity"], -1))
         poor += int((~is_clear[best]).sum())
         best = best[is_clear[best]]
         rows.append(some[best])
         vectors.append(table.vectors()[best])
     return np.concatenate(rows), np.concatenate(vectors or [np.empty((0, 0), np.float32)]), poor
+
+
+def _least_score(detector: str) -> float:
+    """Hidden and blurred faces, and false alarms, score low and look alike to an embedder."""
+    try:
+        usual = load_card(detector).threshold or 0
+    except ConfigError:  # a lab's own card, which is not on this machine
+        return 0
+    return usual + SURE_SHARE * (1 - usual)
 
 
 def _ranked(case: Case, rows: Rows, labels: list[int]) -> list[Group]:

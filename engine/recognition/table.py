@@ -21,6 +21,7 @@ ROW = np.dtype(
         ("end_s", "<f8"),
         ("size", "<f4"),
         ("yaw", "<f4"),
+        ("score", "<f4"),
         ("clarity", "<f4"),
     ]
 )
@@ -56,7 +57,7 @@ def face_tables(records: Iterable[tuple[int, Record]], fps: float) -> Iterator[F
         for seen in appearances(record, fps):
             for number in seen.faces:
                 if (face := record.faces[number]).embedding:
-                    quality = face_size(face), landmark_yaw(face), clarity(face)
+                    quality = face_size(face), landmark_yaw(face), face.score, clarity(face)
                     rows.append((id, number, seen.faces[0], seen.start_s, seen.end_s, *quality))
                     vectors.append(face.embedding)
         if len(rows) >= _MOST_FACES:

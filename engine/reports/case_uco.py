@@ -139,6 +139,8 @@ class _Graph:
             "facesieve:y2": y2,
             "facesieve:score": face.score,
             "facesieve:match": face.match,
+            "facesieve:reference": face.reference or None,
+            "facesieve:doubt": face.doubt or None,
             "facesieve:track": known_track(face),
             "facesieve:frame": face.frame,
             "facesieve:timeSeconds": face.time_s,

@@ -14,7 +14,7 @@ _FACE_COLUMNS = ("face", "x1", "y1", "x2", "y2", "score", "match", "frame", "tim
 _LAST_COLUMNS = ("frames", "smallest_face", "modified", "created", "deleted", "locator")
 # Every release's header begins with these. New columns go after them.
 FIRST_COLUMNS = (*_FILE_COLUMNS, *_PICTURE_COLUMNS, *_FACE_COLUMNS, *_LAST_COLUMNS, "path_base64")
-COLUMNS = (*FIRST_COLUMNS, "track", "superseded", "carved")
+COLUMNS = (*FIRST_COLUMNS, "track", "superseded", "carved", "reference", "doubt")
 _NO_FACE = "," * (len(_FACE_COLUMNS) - 1)
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
@@ -36,15 +36,16 @@ def write_csv(records: Iterable[Record], file: TextIO) -> None:
             f"{r.frames},{r.smallest_face or ''},{_time(r.modified)},{_time(r.created)},"
             f"{'true' if r.deleted else 'false'},{text_cell(r.locator)},{text_cell(r.path_base64)}"
         )
-        end = ("true" if r.superseded else "false") + (",true\r\n" if r.carved else ",false\r\n")
+        end = ("true" if r.superseded else "false") + (",true" if r.carved else ",false")
         if not r.faces:
-            file.write(f"{first},{_NO_FACE},{last},,{end}")
+            file.write(f"{first},{_NO_FACE},{last},,{end},,\r\n")
         for number, face in enumerate(r.faces):
             x1, y1, x2, y2 = face.box
             file.write(
                 f"{first},{number},{x1},{y1},{x2},{y2},{face.score},{_number(face.match)},"
                 f"{face.frame},{_number(face.time_s)},{face.rotation},{last},"
-                f"{_number(known_track(face))},{end}"
+                f"{_number(known_track(face))},{end},"
+                f"{text_cell(face.reference or None)},{face.doubt or ''}\r\n"
             )
 
 

@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         print_table([_row(group) for group in found.groups[: args.top or _TOP_OF_A_TABLE]])
     print(
         f"Groups: {len(found.groups):,}. Ungrouped appearances: {found.alone:,} like no other, "
-        f"and {found.poor:,} too small or too turned.\n"
+        f"and {found.poor:,} too small, too turned or unclear.\n"
         "A group is a lead for an examiner, not an identity.",
         file=sys.stderr,
     )

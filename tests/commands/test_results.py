@@ -68,14 +68,14 @@ def test_a_csv_of_an_earlier_release_is_replaced(case, tmp_path):
         "utf-8-sig",
     )
     assert main(["results", case, "-o", str(tmp_path / "a.csv")]) == 0
-    assert b",path_base64,track,superseded,carved\r\n" in (tmp_path / "a.csv").read_bytes()
+    assert b",path_base64,track,superseded,carved," in (tmp_path / "a.csv").read_bytes()
 
 
 def test_a_superseded_record_says_so(tmp_path, capsys):
     case = write_case(tmp_path / "case.db", [photo("a", 0.9, superseded=True), photo("b")])
     main(["results", case, "--format", "csv"])
     rows = capsys.readouterr().out.splitlines()
-    assert [row.split(",")[-2] for row in rows] == ["superseded", "true", "false"]
+    assert [row.split(",")[-4] for row in rows] == ["superseded", "true", "false"]
     main(["results", case, "--format", "case"])
     nodes = json.loads(capsys.readouterr().out)["@graph"]
     assert [n["facesieve:superseded"] for n in nodes if "facesieve:status" in n] == [True, False]

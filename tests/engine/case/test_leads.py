@@ -40,6 +40,12 @@ def test_records_show_each_face_s_best_match(path, capsys):
     assert [name for name, _ in results(capsys, path, "--min-match", "0.7")] == ["a", "b"]
 
 
+def test_a_table_names_the_reference_as_text_and_the_doubt(path, capsys):
+    add_search(path, "=cy", (2, 0, 0.95, "too turned"))
+    assert main(["results", path, "--person", "=cy", "--format", "csv"]) == 0
+    assert capsys.readouterr().out.endswith(",'=cy.jpg,too turned\r\n")
+
+
 def test_one_person_s_matches_stand_alone(path, capsys):
     assert results(capsys, path, "--person", "bob") == [("a", [(0.7, "bob.jpg"), (None, None)])]
     lowest = results(capsys, path, "--person", "ann", "--min-match", "0")

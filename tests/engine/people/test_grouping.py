@@ -3,6 +3,7 @@ import os
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from facesieve import Case, Scanner, people
@@ -43,6 +44,7 @@ def test_groups_rank_by_distinct_files_and_leave_poor_faces_out(made, capsys):
     face = made.face
     files = {f"copy{n}": [face(0, stranger=1)] for n in range(3)}
     files |= {"a": [face(0.99), face(0, stranger=2)], "small": [face(0.99, side=20)]}
+    files["unsure"] = [replace(face(0.99), score=0.75)]
     files["video"] = [face(0.98, 40, time_s=5), face(0.97, 60, time_s=6), face(0.98, 50, time_s=7)]
     assert main(["people", str(made.write(files)), "--json"]) == 0
     printed = capsys.readouterr()
@@ -51,7 +53,7 @@ def test_groups_rank_by_distinct_files_and_leave_poor_faces_out(made, capsys):
     seen = first["appearances"][1]
     assert (seen["face"], seen["start"], seen["end"]) == (1, "00:00:05", "00:00:07")
     assert (len(second["files"]), second["distinct_files"]) == (3, 1)
-    assert "1 like no other, and 1 too small" in printed.err
+    assert "1 like no other, and 2 too small" in printed.err
     with Case(made.case) as case:
         assert [group.files for group in case.groups()] == [first["files"], second["files"]]
 
