@@ -1,10 +1,12 @@
 """Measures decoding against the usual tools, disk images, and the output of a large case.
 
     python -m facesieve.bench.media_speed DATA [--records N] [--seconds S] [--json]
+    python -m facesieve.bench.media_speed DATA --long-video MINUTES [--json]
 
 DATA holds `camera/*.jpg` and `formats/heic/arrow.heic`. Decoding is timed on one thread, in CPU
 time, for a long side of 640. Parts whose tools are missing (ffmpeg, mkfs.ext4, ewfacquire) are
-left out.
+left out. `--long-video` instead times whole scans of one long file against ffmpeg decoding it, both
+on all cores.
 """
 
 import argparse
@@ -19,6 +21,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import cv2
 import numpy as np
@@ -35,6 +38,14 @@ from facesieve.engine.settings import DEFAULT_MAX_SIDE
 from facesieve.engine.task import CaseRow
 
 Result = dict[str, object]
+
+_PAN = "scale=3200:-2,loop=-1:1,crop=1920:1080:mod(n*3\\,1200):mod(n\\,600),noise=alls=6:allf=t"
+# The encoder, the frames from one key frame to the next, the B-frames in a row, and the container.
+_LONG_VIDEOS = (
+    *(("libx264", group, b_frames, "mp4") for group in (30, 60, 250) for b_frames in (0, 3)),
+    *(("libx264", 30, 3, container) for container in ("mkv", "ts")),
+    *(("libx265", group, 3, "mp4") for group in (30, 60, 250)),
+)
 
 
 def compared(work: str, ours_s: float, peer: str, peer_s: float) -> Result:
@@ -93,11 +104,10 @@ def stills(data: Path, photos: list[Path]) -> Iterator[Result]:
 
 def videos(photo: Path, seconds: int, folder: Path) -> Iterator[Result]:
     """A noisy pan in 1080p, with key frames as phones and as x264 place them. In wall time."""
-    pan = "scale=3200:-2,loop=-1:1,crop=1920:1080:mod(n*3\\,1200):mod(n\\,600),noise=alls=6:allf=t"
     for name, group in (("phone.mp4", 30), ("x264.mp4", 250), ("camcorder.ts", 30)):
         path = folder / name
         encoder = f"-t {seconds} -c:v libx264 -preset veryfast -pix_fmt yuv420p -g {group}"
-        run("ffmpeg", "-framerate", 30, "-i", photo, "-vf", pan, *encoder.split(), path)
+        run("ffmpeg", "-framerate", 30, "-i", photo, "-vf", _PAN, *encoder.split(), path)
         sampler = (
             f"-filter_threads 1 -vf fps=1,scale={DEFAULT_MAX_SIDE}:-1 -pix_fmt rgb24 -f null -"
         )
@@ -105,6 +115,22 @@ def videos(photo: Path, seconds: int, folder: Path) -> Iterator[Result]:
         ours = partial(decode, path.read_bytes())
         ours_s, peer_s = (least_time(work, time.perf_counter, 2) for work in (ours, peer))
         yield compared(f"{seconds} s of {name}", ours_s, "ffmpeg", peer_s)
+
+
+def long_videos(photo: Path, minutes: float, folder: Path) -> Iterator[Result]:
+    """1080p at 5 Mbit/s: a clip of about 8 s, repeated. Medians of three paired rounds."""
+    for codec, group, b_frames, container in _LONG_VIDEOS:
+        clip, path, frames = folder / "clip.mp4", folder / f"long.{container}", 250 // group * group
+        encoder = f"-frames:v {frames} -c:v {codec} -preset veryfast -pix_fmt yuv420p -b:v 5M"
+        options = f"{encoder} -g {group} -keyint_min {group} -bf {b_frames}".split()
+        run("ffmpeg", "-y", "-framerate", 30, "-i", photo, "-vf", _PAN, *options, clip)
+        loops = max(round(minutes * 60 * 30 / frames) - 1, 0)
+        run("ffmpeg", "-y", "-stream_loop", loops, "-i", clip, "-c", "copy", path)
+        peer = partial(run, "ffmpeg", "-i", path, "-f", "null", "-")
+        rounds = [(scan(path, []).wall_s, least_time(peer, time.perf_counter, 1)) for _ in range(3)]
+        ours_s, peer_s = map(median, zip(*rounds, strict=True))
+        work = f"{minutes:g} min, {codec}, key frame every {group}, {b_frames} B, {container}"
+        yield compared(work, ours_s, "ffmpeg", peer_s)
 
 
 def disks(photos: list[Path], folder: Path) -> Iterator[Result]:
@@ -157,17 +183,21 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--records", type=int, default=1_000_000)
     parser.add_argument("--seconds", type=int, default=20, help="the length of each video")
+    parser.add_argument("--long-video", type=float, metavar="MINUTES")
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()
     cv2.setNumThreads(1)
     photos = sorted((args.data / "camera").glob("*.jpg"))
-    results = list(stills(args.data, photos))
     with tempfile.TemporaryDirectory() as folder:
-        if shutil.which("ffmpeg"):
-            results += videos(photos[0], args.seconds, Path(folder))
-        if shutil.which("mkfs.ext4") and shutil.which("ewfacquire"):
-            results += disks(photos, Path(folder))
-        results += outputs(args.records, Path(folder))
+        if args.long_video:
+            results = list(long_videos(photos[0], args.long_video, Path(folder)))
+        else:
+            results = list(stills(args.data, photos))
+            if shutil.which("ffmpeg"):
+                results += videos(photos[0], args.seconds, Path(folder))
+            if shutil.which("mkfs.ext4") and shutil.which("ewfacquire"):
+                results += disks(photos, Path(folder))
+            results += outputs(args.records, Path(folder))
     print(json.dumps(results, indent=2) if args.json else tabulate(results, "keys", floatfmt=".3g"))
 
 

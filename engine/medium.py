@@ -7,17 +7,20 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
+from itertools import islice
 from typing import TYPE_CHECKING, BinaryIO, Protocol, cast
 
 from facesieve.engine.errors import EvidenceError, NotMedia, Refused, Transient, Unsupported
 from facesieve.engine.media.fragments import sniff as sniff_fragment
 from facesieve.engine.media.header import Header
 from facesieve.engine.media.libraries import blamed_if_broken
+from facesieve.engine.media.sampling import Origin
 from facesieve.engine.media.signatures import HEAD_BYTES, sniff
+from facesieve.engine.task import Part
 from facesieve.export.errors import FacesieveError
 
 if TYPE_CHECKING:
@@ -117,6 +120,49 @@ def frames(
         yield from _second_choices(format, content, scale_needed, done, error)
 
 
+def parts(
+    format: str, content: bytes | BinaryIO, fps: float, most_frames: int | None = None
+) -> list[Part]:
+    """A video's parts, which together give what `frames` does. This reads it, but decodes none."""
+    with _as_evidence_errors("video", format):
+        from facesieve.engine.media import video
+
+        return video.parts(format, _rewound(content), fps, most_frames)
+
+
+def frames_of(
+    some: Sequence[Part], content: bytes | BinaryIO, scale_needed: ScaleNeeded
+) -> Iterator[Frame]:
+    """As `frames`, for some parts of one video."""
+    format = some[0].format
+    with _as_evidence_errors("video", format):
+        from facesieve.engine.media import video
+
+        yield from _at_least_one(video.frames_of(some, _rewound(content), scale_needed), format)
+
+
+def frames_again(
+    format: str,
+    content: bytes | BinaryIO,
+    scale_needed: ScaleNeeded,
+    fps: float,
+    wanted: Collection[tuple[int, int]],
+    origin: Origin = "current",
+) -> Iterator[Frame]:
+    """Each wanted (track, frame) in the file's order. EvidenceError follows if any is missing."""
+    left = set(wanted)
+    if format in VIDEO_FORMATS:
+        found = _video_again(format, _rewound(content), scale_needed, wanted, origin)
+    else:
+        found = frames(format, content, scale_needed, fps)
+    while left and (frame := next(found, None)):
+        if (frame.track, frame.index) in left:
+            left.remove((frame.track, frame.index))
+            yield frame
+    if left:
+        raise EvidenceError(f"frame {min(left)[1]} cannot be decoded again")
+
+
 def probe(format: str, content: bytes | BinaryIO) -> Header:
     """Describe a file from its headers. Only one that needs a rarer decoder is decoded."""
     family = _family(format)
@@ -202,8 +248,29 @@ def _frames(
 def _decoded(
     family: str, format: str, content: bytes | BinaryIO, scale_needed: ScaleNeeded, fps: float
 ) -> Iterator[Frame]:
+    decoder = _decoder(family)
+    return _at_least_one(decoder.frames(format, _rewound(content), scale_needed, fps), format)
+
+
+def _video_again(
+    format: str,
+    stream: BinaryIO,
+    scale_needed: ScaleNeeded,
+    wanted: Collection[tuple[int, int]],
+    origin: Origin,
+) -> Iterator[Frame]:
+    with _as_evidence_errors("video", format):
+        from facesieve.engine.media import video
+
+        for track in sorted({track for track, _ in wanted}):
+            numbers = {number for each, number in wanted if each == track}
+            again = video.frames_again(format, stream, scale_needed, track, numbers, origin)
+            yield from islice(again, len(numbers))  # damage that follows them is no matter
+
+
+def _at_least_one(decoded: Iterator[Frame], format: str) -> Iterator[Frame]:
     found = False
-    for frame in _decoder(family).frames(format, _rewound(content), scale_needed, fps):
+    for frame in decoded:
         found = True
         yield frame
     if not found:

@@ -17,7 +17,8 @@ from facesieve.engine.record import Face, Record, Status, new_record
 class Action(IntEnum):
     SCAN = 0
     LIST = 1  # a container's next members
-    HASH = 2  # a large container, while other workers scan its members
+    HASH = 2  # a large container or video, while other workers scan what it holds
+    PART = 3  # of a long video
 
 
 Extent = tuple[int, int]  # where some bytes start, and where they end
@@ -57,6 +58,17 @@ class Area(msgspec.Struct, array_like=True, gc=False):
         return cls([Stretch([(a, size or b)], 0, b - a) for a, b in extents if a < b])
 
 
+class Part(msgspec.Struct, array_like=True, gc=False):
+    """A share of a video that is decoded alone. Only the file and the sampling rate decide it."""
+
+    format: str
+    track: int
+    start_s: float
+    end_s: float | None  # None at the track's end
+    plan: bytes  # what to decode, which only media/video.py reads
+    samples: int | None = None  # unknown where the whole track must be decoded
+
+
 class Finding(msgspec.Struct, array_like=True, gc=False):
     """What decoding found, or why a task came to nothing."""
 
@@ -70,6 +82,7 @@ class Finding(msgspec.Struct, array_like=True, gc=False):
     smallest_face: float | None = None
     thumbnails: list[Extent] = []  # where a JPEG's header holds other pictures than itself
     undecoded_from: int | None = None  # the bytes from here on may hold other files
+    parts: list[Part] = []  # of a long video: nothing was decoded, and each needs a task
 
 
 class Task(msgspec.Struct, array_like=True, gc=False):
@@ -97,6 +110,7 @@ class Task(msgspec.Struct, array_like=True, gc=False):
     carved: bool = False  # it, or a container around it
     searched: bool = False  # its bytes were searched along with those around it
     area: Area | None = None  # only this is carved: the task is of no whole file
+    part: Part | None = None
 
     def record(self, status: Status, error: str | None = None) -> Record:
         record = new_record(self.path, self.locator, status, error)
@@ -130,6 +144,7 @@ class Outcome(msgspec.Struct, array_like=True, gc=False):
     page: Page | None = None
     problem: Finding | None = None
     appended_at: int | None = None  # where the first file after a picture starts
+    unhashed: bool = False  # a large video, which needs a task to hash it
 
 
 class CaseRow(NamedTuple):

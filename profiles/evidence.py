@@ -27,6 +27,8 @@ class Sampled:
     listed_share: float = 1.0  # of the containers around it
     stratum: object = None
     embed_s: float = 0.0  # for each frame, where `find_s` is known and the scan would embed
+    parts: int = 1  # of a video, which workers decode side by side
+    outline_s: float = 0.0  # the share of `decode_s` that comes before any of them
 
 
 @dataclass

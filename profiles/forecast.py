@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
@@ -87,9 +88,10 @@ class Forecaster:
         return overheads.startup_s + per_file_s + self._importing_s(workers)
 
     def _wall_s(self, work: _Work, workers: int) -> float:
-        """A file is one worker's, so the job ends with some of them idle."""
-        longest_s = float(work.costs.max())
-        typical_s = float(work.weights @ work.costs**2) / work.total_s
+        """A file, or a part of a video, is one worker's. So the job ends with some idle."""
+        longest_s = max(map(partial(_alone_s, workers), work.files, work.costs))
+        pieces = work.costs / [file.parts for file in work.files]
+        typical_s = float(work.weights @ (work.costs * pieces)) / work.total_s
         idle_s = typical_s * (workers - 1) / workers / 2
         shared_s = max(min(work.total_s / workers + idle_s, work.total_s), longest_s)
         return shared_s * self._slowdown(busy=min(workers, work.total_s / longest_s))
@@ -189,6 +191,16 @@ class Forecaster:
             loads *= max(1.0, (len(evidence.first_use_s) + 2) / len(built))
         # The start-up time includes the first picture's.
         return max(loads - 2, 0) * load_s, len(uses.keys() - built) * build_s
+
+
+def _alone_s(workers: int, file: Sampled, cost: float) -> float:
+    """With the machine to itself. One worker hashes a video while the others decode it."""
+    if file.parts == 1:
+        return float(cost)
+    outline_s = min(file.outline_s, cost)
+    return float(
+        max(min(file.read_s, cost), outline_s + (cost - outline_s) / min(file.parts, workers))
+    )
 
 
 def _variance(sample: Sequence[Sampled], costs: np.ndarray) -> float:

@@ -13,6 +13,7 @@ from PIL import Image
 
 from facesieve import Scanner
 from support import disk_images, documents
+from support.media_files import video as encoded
 from support.scans import tarred, zipped
 
 ROUNDS = itertools.count()
@@ -53,6 +54,12 @@ def video(files):
     return b"YUV4MPEG2 W128 H128 F1:1\n" + b"".join(frames)
 
 
+def long_video(format, padding=0):
+    """It is cut into three parts. With enough padding it is hashed by a job of its own."""
+    content = encoded([noise(n, 64) for n in range(72)], format, rate=1, g="1")
+    return content + (padding.to_bytes(4) + b"free" + bytes(padding - 8) if padding else b"")
+
+
 PACKERS = {
     "zip-stored": lambda files: zipped(files, 0),
     "zip": zipped,
@@ -76,6 +83,9 @@ PACKERS = {
         bytes(17 << 20) + files["photo.jpg"] + files["d/2.bin"]
     ),
     "carved-beside": lambda files: files["in.zip"] + files["d/0.bin"] + files["photo.jpg"],
+    "long-ts": lambda files: long_video("mpegts"),
+    "long-mkv-in-tar": lambda files: tarred({"a": long_video("matroska"), "b": bytes(17 << 20)}),
+    "long-large-mp4": lambda files: long_video("mp4", 17 << 20),
 }
 
 

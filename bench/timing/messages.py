@@ -69,6 +69,8 @@ class Seen(msgspec.Struct, tag=True):
     warming: float = 0.0  # what their first use cost, which is in no stage
     embed: float = 0.0  # for each frame, with any finer decoding
     loading_embedder: float = 0.0
+    parts: int = 1  # of a video, which workers decode side by side
+    outline: float = 0.0  # the share of `decode` that comes before any of them
 
     @property
     def find(self) -> float:

@@ -21,6 +21,7 @@ from facesieve.engine.errors import EvidenceError
 from facesieve.engine.files.hashes import Hashes
 from facesieve.engine.frame import Frame, Pixels
 from facesieve.engine.media.limits import check_size
+from facesieve.engine.media.sampling import CUT_FORMATS, count_parts
 from facesieve.engine.recipe import Recipe
 from facesieve.engine.recognition.detail import finer, repeatable_frames, scale_for
 from facesieve.engine.recognition.embedder import Embedder
@@ -28,7 +29,7 @@ from facesieve.engine.record import Face
 from facesieve.engine.search.finder import Finder
 from facesieve.engine.search.strategy import decoding_scale
 from facesieve.engine.settings import Settings
-from facesieve.engine.task import Action, Area, Entry, Page, Task
+from facesieve.engine.task import Action, Area, Entry, Page, Part, Task
 from facesieve.engine.worker import leftovers
 from facesieve.engine.worker.list_members import next_page
 from facesieve.engine.worker.read import Reading
@@ -43,6 +44,7 @@ T = TypeVar("T")
 _UNPACKED_BYTES = 4 * SMALL_BYTES  # a larger member is looked at only if it can be read in place
 _HASHED_BYTES = 4 << 20  # of a large file; the rest is taken to cost the same
 _CLIP_S, _CLIP_FRAMES = 0.3, 4  # a clip is decoded for at least this long, and this many frames
+_OUTLINED_FRAMES = 6000  # of a long video; the rest is taken to be like them
 
 
 class _TimedBackend(Backend):
@@ -132,6 +134,7 @@ class Stopwatch:
                 seen.page, seen.listed_share = page, self._listed_share(reading.task, page)
             elif reading.content is not None:
                 self._look_at_media(str(record.format), reading.content, seen, decode, find)
+                seen.parts = seen.parts if reading.is_shared else 1
         return seen
 
     def _look_in_place(self, task: Task, seen: Seen, decode: bool, find: bool) -> bool:
@@ -204,6 +207,8 @@ class Stopwatch:
         except EvidenceError:
             return
         seen.picture = picture = Picture(format, seen.size, **header._asdict())
+        if format in CUT_FORMATS:
+            seen.parts = count_parts(frames_scanned(picture, self._fps))
         if not decode:
             return
         frames = self._decode(picture, stream, seen)
@@ -217,22 +222,44 @@ class Stopwatch:
     def _decode(self, picture: Picture, stream: BinaryIO, seen: Seen) -> list[Frame]:
         """Time the file, or the start of a long one. Gives its first few frames."""
         kept: list[Frame] = []
-        count, share, began = 0, 1.0, time.perf_counter()
-        frames = repeatable_frames if self._recipe.matching else medium.frames
+        count, expected, seen.outline = 0, frames_scanned(picture, self._fps), 0.0
+        times, began = 1.0, time.perf_counter()
+        first = began
         with suppress(EvidenceError):
-            for frame in frames(picture.format, stream, self._scale_needed, self._fps):
-                count += 1
+            if picture.format in medium.VIDEO_FORMATS:
+                parts, times = self._outline(picture, stream, seen)
+                expected = sum(part.samples or 0 for part in parts) * times or expected
+                frames = medium.frames_of(parts, stream, self._scale_needed)
+                began = time.perf_counter()
+            else:
+                read = repeatable_frames if self._recipe.matching else medium.frames
+                frames = read(picture.format, stream, self._scale_needed, self._fps)
+            for count, frame in enumerate(frames, 1):
+                now = time.perf_counter()
+                first = now if count == 1 else first
                 kept += [frame] if count <= _CLIP_FRAMES else []
-                if count >= _CLIP_FRAMES and time.perf_counter() - began > _CLIP_S:
-                    expected = frames_scanned(picture, self._fps)
-                    by_place = max(stream.tell(), 1) / max(picture.size, 1)
-                    share = min(1, (count - 1) / (expected - 1) if expected > 1 else by_place)
-                    break
+                if count >= _CLIP_FRAMES and now - began > _CLIP_S:
+                    if expected <= 1:  # only the place in the file tells
+                        expected = count * picture.size / max(stream.tell(), 1)
+                    seen.frames = max(expected, count)
+                    later_s = (seen.frames - seen.parts) * (now - first) / (count - 1)
+                    seen.decode = seen.outline + seen.parts * (first - began) + later_s
+                    return kept
             if picture.format == "jpeg" and self._opener.carves:
                 leftovers.thumbnails(leftovers.jpeg_header(stream), kept[0])
-        seen.decode = (time.perf_counter() - began) / share
-        seen.frames = count if share == 1 else (count - 1) / share + 1
+        seen.frames = count * times
+        seen.decode = seen.outline + (time.perf_counter() - began) * times
         return kept
+
+    def _outline(self, picture: Picture, stream: BinaryIO, seen: Seen) -> tuple[list[Part], float]:
+        """The parts of a video's start, and how many times as long the whole is."""
+        began = time.perf_counter()
+        parts = medium.parts(picture.format, stream, self._fps, _OUTLINED_FRAMES)
+        samples = sum(part.samples or 0 for part in parts)
+        times = max(1.0, picture.frames / _OUTLINED_FRAMES) if samples else 1.0
+        seen.outline = (time.perf_counter() - began) * times
+        seen.parts = count_parts(samples * times) if times > 1 else len(parts)
+        return parts, times
 
     def _scale_needed(self, width: int, height: int) -> float:
         return decoding_scale(self._recipe.settings, width, height)

@@ -123,7 +123,7 @@ class _Sampler:
         seen = self._look(wire.Look(task, decode, find))
         self._digests[task.locator] = seen.digest
         file = Sampled(seen.size, seen.read, seen.picture, seen.decode, frames=seen.frames)
-        file.importing_s = seen.importing
+        file.importing_s, file.parts, file.outline_s = seen.importing, seen.parts, seen.outline
         if seen.faces is not None and seen.picture:
             file.find_s, file.embed_s = seen.find, seen.embed
             self.built.add((seen.picture.width, seen.picture.height))

@@ -69,7 +69,7 @@ class Opener:
         try:
             if cursor := self._recall(task, listing=False):  # its members came just before it
                 return window(cursor.stream, 0, cursor.stream.seek(0, io.SEEK_END))
-            return self._seekable(task)[0]
+            return self.seekable(task)[0]
         except FacesieveError:
             raise
         except Exception as error:
@@ -106,7 +106,7 @@ class Opener:
         return cursor
 
     def cursor(self, task: Task, listing: bool) -> Cursor:
-        stream, parent = self._seekable(task)
+        stream, parent = self.seekable(task)
         kind = None if task.area else identify(*ends(stream))
         if kind is None and not self.carves:
             stream.close()
@@ -175,7 +175,7 @@ class Opener:
         for task in (file, bare):
             if (cursor := self._recall(task, listing=False)) and not cursor.container.sequential:
                 return cursor
-        stream, parent = self._seekable(file)
+        stream, parent = self.seekable(file)
         cursor = Cursor(None, stream, None, parent, Carving(self.progress))
         self._cursors[file.locator, file.stamp, False, True] = cursor
         self._forget_oldest()
@@ -192,7 +192,8 @@ class Opener:
                 return True
         return False
 
-    def _seekable(self, task: Task) -> tuple[BinaryIO, Cursor | None]:
+    def seekable(self, task: Task) -> tuple[BinaryIO, Cursor | None]:
+        """A file's stream, and the container that keeps it readable."""
         if not task.keys:
             if task.content is not None:
                 return io.BytesIO(task.content), None

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from facesieve.engine.coordinator.spread import Spread
 from facesieve.engine.damage import problem
 from facesieve.engine.errors import Changed
 from facesieve.engine.record import Record
@@ -35,6 +36,9 @@ class Node:
     held = 0  # places in the window, with those of its children
     unfinished = 1  # its own job, and for a container those that list and hash it
     _decoding = False  # a worker was told to decode it
+    _unhashed = False  # a large video, whose hashing has yet to end
+    _early: Finding | None = None  # its finding meanwhile
+    _unread: Finding | None = None  # why its hashing failed, which overrules any finding
     _damage: Finding | None = None
     _hashing_problem: Finding | None = None
     _expected = 0
@@ -65,7 +69,7 @@ class Node:
             self.task.stamp, self._appended_at = outcome.stamp, outcome.appended_at
             if outcome.page:  # files after the picture's end
                 self._add_page(outcome.page)
-            self._decoding = not record.sha256 or tree.duplicates.claim(record.sha256, self)
+            self._decoding = self._hash_apart() if outcome.unhashed else self._claim()
             return self._decoding
         else:
             self._note(outcome.problem)
@@ -78,6 +82,20 @@ class Node:
     def finished(self, finding: Finding) -> None:
         if self.tree.cancelled:
             return
+        if finding.parts:
+            Spread(self.tree, self.task, finding.parts, self.finished)
+        elif self._unhashed:
+            self._early = finding
+        else:
+            self._conclude(self._unread or finding)
+
+    def granted(self) -> None:
+        """The worker that opened it has let it go, so it is opened again."""
+        self._decoding, self.worker = True, None
+        self.tree.hurry(self)
+        self.tree.job_ended()
+
+    def _conclude(self, finding: Finding) -> None:
         record = self.record = self.record or self.task.record("failed")
         record.status, record.error = finding.status, finding.error
         self.interrupted |= finding.retry
@@ -88,7 +106,7 @@ class Node:
             record.status = "partial" if finding.frames else "failed"
             record.error = damage.error
         if self._decoding and record.sha256:
-            self.tree.duplicates.settle(record.sha256, finding)
+            self.tree.duplicates.settle(record.sha256, self, finding)
         self._leftovers = self._to_carve(finding, record.size or 0)
         self.end_job()
 
@@ -129,10 +147,49 @@ class Node:
             self._add_page(self._deferred)
         self._deferred = None
 
+    def _claim(self) -> bool:
+        assert self.record is not None
+        sha256, size = self.record.sha256, self.record.size or 0
+        return not sha256 or self.tree.duplicates.claim(sha256, size, self)
+
+    def _hash_apart(self) -> bool:
+        """Whether to decode meanwhile: only what can be neither a known file nor a copy."""
+        assert self.record is not None
+        tree, self._unhashed = self.tree, True
+        self.unfinished += 1
+        tree.hurry(_Errand(self, replace(self.task, action=Action.HASH), self._hashed_apart))
+        return not tree.known and tree.duplicates.claim_unhashed(self.record.size or 0)
+
+    def _hashed_apart(self, outcome: Outcome, worker: object) -> None:
+        tree, record, hashed = self.tree, self.record, outcome.record
+        assert record is not None
+        size, self._unhashed = record.size or 0, False
+        if outcome.problem and outcome.problem.status != "partial":
+            self._unread = outcome.problem
+        elif not hashed or outcome.stamp != self.stamp:
+            self._unread = problem(Changed())
+        else:
+            record.md5, record.sha1, record.sha256 = hashed.md5, hashed.sha1, hashed.sha256
+            record.size, self._damage = hashed.size, outcome.problem
+        if self._decoding:
+            tree.duplicates.hashed(size, record.sha256, self)
+            if self._early:
+                self.finished(self._early)
+        elif self._unread:
+            self.finished(self._unread)
+        elif tree.known and tree.known.holds(record):
+            self._skip()
+            self.end_job()
+        elif self._claim():
+            self.granted()
+
     def _opened_again(self, record: Record, outcome: Outcome) -> bool:
         """After a hand-back, or the loss of a worker."""
         assert self.record is not None
-        if outcome.wants_verdict and record.sha256 == self.record.sha256:
+        is_same = (
+            outcome.stamp == self.stamp if outcome.unhashed else record.sha256 == self.record.sha256
+        )
+        if outcome.wants_verdict and is_same:
             return True
         unread = None if outcome.wants_verdict else outcome.problem
         self.finished(replace(unread or problem(Changed()), retry=True))
@@ -194,7 +251,7 @@ class Node:
 
 
 class _Errand:
-    """A container's further job: listing or hashing."""
+    """A file's further job: listing or hashing."""
 
     worker: object = None
 

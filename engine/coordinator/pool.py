@@ -176,10 +176,11 @@ class Pool:
         with self.lock:
             if self.error:
                 return
-            worker.silent_s, before = 0.0, len(worker.jobs)
+            worker.silent_s, before, has_news = 0.0, len(worker.jobs), True
             match reply:
                 case messages.Opened(outcomes):
                     self._on_opened(worker, outcomes)
+                    has_news = any(outcome.unhashed for _, outcome in outcomes)
                 case messages.Found(findings):
                     for ticket, finding in findings:
                         worker.jobs.pop(ticket).finished(finding)
@@ -196,7 +197,7 @@ class Pool:
                 _pace(worker, done, self.batch_s)
             if not worker.jobs:
                 worker.occupied = worker.alone = False
-            if done or not isinstance(reply, messages.Opened):
+            if done or has_news:
                 self._moved_on()
 
     def _on_opened(self, worker: _Worker, outcomes: list[tuple[int, Outcome]]) -> None:

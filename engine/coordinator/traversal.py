@@ -12,7 +12,10 @@ Everything here is used under the pool's lock. These hold whenever the lock is f
 3. A node's `held` is its own places in the window plus its children's `held`.
 4. The job for the next row is never held back by the window. If nothing runs and no row is ready,
    `_stuck` lets one more job through.
-5. Of the files with one SHA-256, one is decoded at a time, and the others take its finding.
+5. Of the files with one SHA-256, one is decoded at a time, and the others take its finding. A video
+   is decoded before it is hashed only if no file so far has had its size.
+6. Other files may wait for a video's finding, so the window holds back none of the further jobs
+   that lead to it. They add no rows.
 """
 
 from __future__ import annotations
@@ -48,6 +51,7 @@ class Traversal:
         self._root = Node(self, None, (), None)
         self._root.children = deque()
         self._queue: list[tuple[Position, Job]] = []  # a heap, in the records' order
+        self._hurried: deque[Job] = deque()
         self._running = 0
         self._stuck = False
 
@@ -85,8 +89,15 @@ class Traversal:
         heapq.heappush(self._queue, (order, job))
         self._pool.offer(self)
 
+    def hurry(self, job: Job) -> None:
+        """It goes before the queue, whatever the window holds."""
+        self._hurried.append(job)
+        self._pool.offer(self)
+
     def take(self, most: int) -> list[Job]:
         jobs: list[Job] = []
+        while self._hurried and len(jobs) < most and not self.cancelled:
+            jobs.append(self._hurried.popleft())
         while self._queue and len(jobs) < most and not self.cancelled:
             if self._root.held >= WINDOW and not self._stuck and self._is_far_ahead():
                 break

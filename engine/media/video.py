@@ -1,150 +1,194 @@
-"""Video, through FFmpeg. It reads only the bytes that it is given, and never follows a link."""
+"""Video, through FFmpeg: cutting it into parts, and decoding them."""
 
-import io
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
-from typing import Any, BinaryIO, cast
+from typing import BinaryIO
 
 import av
+import msgspec
 from av.container import InputContainer
-from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
+from msgspec.structs import replace
 
-from facesieve.engine.errors import EvidenceError, NotMedia
-from facesieve.engine.files.streams import window
+from facesieve.engine.errors import EvidenceError, Transient
 from facesieve.engine.frame import Frame, ScaleNeeded
+from facesieve.engine.media import video_plan
 from facesieve.engine.media.ffmpeg_colours import converted
 from facesieve.engine.media.header import Header
 from facesieve.engine.media.limits import MAX_VIDEO_PIXELS, check_size
 from facesieve.engine.media.pixels import orientation_of, shown_size, upright_frame
-from facesieve.engine.media.sampling import sampling_rate
-from facesieve.engine.media.video_track import Track
+from facesieve.engine.media.sampling import Origin, sampling_rate
+from facesieve.engine.media.video_file import (
+    OPTIONS,
+    length_of,
+    opened,
+    options_for,
+    size_of,
+    surveyed,
+    tracks_of,
+    videos_of,
+)
+from facesieve.engine.media.video_seeking import SeekingTrack
+from facesieve.engine.task import Part
 
-# Naming the demuxer keeps FFmpeg from taking the bytes for a playlist. Others: the format's name.
-_DEMUXERS = {
-    "av1": "obu",
-    "heic": "mov",
-    "mpjpeg": "mjpeg",
-    "realmedia": "rm",
-    "y4m": "yuv4mpegpipe",
-}
 _UNTIMED = "mpjpeg"  # its pictures may be minutes apart, so all are scanned
-_OPTIONS = {"protocol_whitelist": "none", "max_pixels": str(MAX_VIDEO_PIXELS), "threads": "1"}
 _LEAST_SAMPLES = 4
-_HXVS_INDEX_BYTES = 200_016
-# PyAV 18 must be told to accept tags that are not UTF-8. PyAV 19 does so, and has no such option.
-_ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
+_MOST_UNINDEXED_PARTS = 8  # each must read the file from its start
+_DAMAGED = "cannot decode all of the video"
 
 
-def frames(
-    format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float, as_edited: bool = False
-) -> Iterator[Frame]:
+class _Plan(msgspec.Struct, array_like=True):
+    """What a `Part` holds. With no runs, the whole track is decoded and sampled."""
+
+    options: dict[str, str]
+    fps: float
+    runs: list[video_plan.Run] = []
+    first: int = 0  # the stamp of the track's first frame
+    damage: str | None = None  # that reading the packets showed
+
+
+def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float) -> Iterator[Frame]:
+    return frames_of(parts(format, stream, fps), stream, scale_needed)
+
+
+def parts(format: str, stream: BinaryIO, fps: float, most_frames: int | None = None) -> list[Part]:
     """Every video track in turn: a dash camera may keep its front and rear views in one file.
 
-    `as_edited` leaves out what an edit list hides, as records of release 0.2.1 count frames.
+    With `most_frames`, a track that can be cut is taken to end after so many.
     """
-    damage, number, tracks = None, 0, 1
-    reformatter = VideoReformatter()
+    found: list[Part] = []
+    options, number, tracks = options_for(format, stream), 0, 1
     while number < tracks:
-        with _open(format, stream, as_edited) as container:
-            videos = _videos(container)
-            if format == "heic":  # FFmpeg lists each photo and tile as a track of one frame
-                videos = [each for each in videos if each.frames > 1] or videos[:1]
+        with surveyed(format, stream, options) as container:
+            videos = tracks_of(format, container)
             video, tracks = videos[number], len(videos)
-            if video.codec_context is None:
-                damage = damage or "there is no decoder for its codec"
-            else:
-                if all(size := _size(video)):
-                    check_size(*size, MAX_VIDEO_PIXELS)
-                count, duration_s = _length(container, video)
-                rate = sampling_rate(fps, count, duration_s, _LEAST_SAMPLES)
-                track = Track(container, video, math.inf if format == _UNTIMED else rate)
-                for index, time_s, picture in track.samples():
-                    frame = _frame(picture, reformatter, scale_needed, index, time_s)
-                    frame.track = number
-                    if format == _UNTIMED:
-                        frame.time_s = None
-                    frame.again = partial(
-                        _frame, picture, VideoReformatter(), index=index, time_s=time_s
-                    )
-                    yield frame
-                damage = damage or track.damage
+            plan, outline, rate = _Plan(options, fps), None, _rate(format, container, video, fps)
+            if video.codec_context is not None:
+                track = SeekingTrack(container, video)
+                if outline := track.outline(most_frames):
+                    plan.first, plan.damage = int(outline.stamps[0]), track.damage
+        if outline:
+            found += _cut(format, stream, number, plan, outline, rate)
+        else:
+            found.append(Part(format, number, 0, None, msgspec.msgpack.encode(plan)))
         number += 1
-    if damage:
-        raise EvidenceError(f"cannot decode all of the video: {damage}")
+    return found
+
+
+def frames_of(some: Iterable[Part], stream: BinaryIO, scale_needed: ScaleNeeded) -> Iterator[Frame]:
+    """Each part has a decoder of its own, so it gives the same whatever was decoded before it."""
+    first_error = None
+    for part in some:
+        try:
+            plan = msgspec.msgpack.decode(part.plan, type=_Plan)
+            yield from _decode(part.format, stream, part.track, plan, scale_needed)
+        except Transient:
+            raise
+        except EvidenceError as error:
+            first_error = first_error or error
+    if first_error:
+        raise first_error
+
+
+def frames_again(
+    format: str,
+    stream: BinaryIO,
+    scale_needed: ScaleNeeded,
+    track: int,
+    numbers: Collection[int],
+    origin: Origin,
+) -> Iterator[Frame]:
+    """The frames with these numbers, in order, by seeking where the file allows it."""
+    if origin != "current" and count_tracks(format, stream) > 1:
+        raise EvidenceError("this earlier record does not say which video track shows the face")
+    plan = _Plan(options_for(format, stream) if origin == "current" else OPTIONS, math.inf)
+    with surveyed(format, stream, plan.options) as container:
+        video = tracks_of(format, container)[track]
+        outline = video.codec_context and SeekingTrack(container, video).outline()
+    if outline and format == "mpegts" and origin != "current":
+        # Such a record counts only the frames that could be decoded.
+        outline = outline if origin == "old" and outline.starts_cleanly else None
+    if not outline:
+        yield from _decode(format, stream, track, plan, scale_needed, numbers)
+        return
+    plan.runs = video_plan.runs(outline, sorted(n for n in numbers if n < len(outline.stamps)))
+    plan.first = int(outline.stamps[0])
+    if plan.runs:
+        yield from _decode(format, stream, track, plan, scale_needed, numbers)
 
 
 def probe(format: str, stream: BinaryIO) -> Header:
     """The size is as stored: FFmpeg gives the rotation only with a decoded frame."""
-    with _open(format, stream) as container:
-        video = _videos(container)[0]
-        count, duration_s = _length(container, video)
+    with opened(format, stream, options_for(format, stream)) as container:
+        video = videos_of(container)[0]
+        count, duration_s = length_of(container, video)
         if format == _UNTIMED:
             first = next(container.demux(video)).size
             count, duration_s = (container.size or 0) // max(first, 1), None
-        return Header(*_size(video), frames=max(count, 1), duration_s=duration_s)
+        return Header(*size_of(video), frames=max(count, 1), duration_s=duration_s)
 
 
 def count_tracks(format: str, stream: BinaryIO) -> int:
-    with _open(format, stream) as container:
-        return len(_videos(container))
+    with opened(format, stream, options_for(format, stream)) as container:
+        return len(videos_of(container))
 
 
-def _open(format: str, stream: BinaryIO, as_edited: bool = False) -> InputContainer:
-    container = _demux(format, _without_index(stream) if format == "hxvs" else stream, _OPTIONS)
-    may_hide = format in ("mov", "mp4") and not as_edited
-    if may_hide and any(map(_is_trimmed, container.streams.video)):
-        container.close()
-        container = _demux(format, stream, _OPTIONS | {"ignore_editlist": "1"})
-    return container
+def _cut(
+    format: str, stream: BinaryIO, track: int, plan: _Plan, outline: video_plan.Outline, rate: float
+) -> Iterator[Part]:
+    runs = video_plan.runs(outline, video_plan.choose(outline, rate))
+    shares = list(video_plan.cut(runs))
+    if len(shares) > _MOST_UNINDEXED_PARTS and format == "matroska":
+        with surveyed(format, stream, plan.options) as container:
+            if not SeekingTrack(container, tracks_of(format, container)[track]).has_index(outline):
+                shares = list(video_plan.cut(runs, _MOST_UNINDEXED_PARTS))
+    starts = [(share[0].samples[0][0] - plan.first) * outline.unit_s for share in shares]
+    for share, start_s, end_s in zip(shares, starts, [*starts[1:], None], strict=True):
+        own = replace(plan, runs=share, damage=None if start_s else plan.damage)
+        samples = sum(len(run.samples) for run in share)
+        yield Part(format, track, start_s, end_s, msgspec.msgpack.encode(own), samples)
 
 
-def _without_index(stream: BinaryIO) -> BinaryIO:
-    """FFmpeg reads on into the index that ends an HXVS file, and reports it as damage."""
-    start = stream.seek(max(stream.seek(0, io.SEEK_END) - _HXVS_INDEX_BYTES, 0))
-    return window(stream, 0, start) if stream.read(4) == b"HXFI" else stream
+def _decode(
+    format: str,
+    stream: BinaryIO,
+    number: int,
+    plan: _Plan,
+    scale_needed: ScaleNeeded,
+    only: Collection[int] | None = None,
+) -> Iterator[Frame]:
+    reformatter = VideoReformatter()
+    with opened(format, stream, plan.options) as container:
+        video = tracks_of(format, container)[number]
+        if video.codec_context is None:
+            raise EvidenceError(f"{_DAMAGED}: there is no decoder for its codec")
+        if all(size := size_of(video)):
+            check_size(*size, MAX_VIDEO_PIXELS)
+        track = SeekingTrack(container, video)
+        if plan.runs:
+            samples = track.samples_of(plan.runs, plan.first)
+        else:
+            samples = track.samples(_rate(format, container, video, plan.fps))
+        for index, time_s, picture in samples:
+            if only is None or index in only:
+                frame = _frame(picture, reformatter, scale_needed, index, time_s)
+                frame.track = number
+                frame.again = partial(
+                    _frame, picture, VideoReformatter(), index=index, time_s=time_s
+                )
+                if format == _UNTIMED:
+                    frame.time_s = None
+                yield frame
+    if damage := plan.damage or track.damage:
+        raise EvidenceError(f"{_DAMAGED}: {damage}")
 
 
-def _is_trimmed(video: av.VideoStream) -> bool:
-    """Whether an edit list hides frames that the file still holds."""
-    shown = video.index_entries
-    return 0 < video.frames != len(shown) or any(entry.is_discard for entry in shown)
-
-
-def _demux(format: str, stream: BinaryIO, options: dict[str, str]) -> InputContainer:
-    stream.seek(0)
-    try:
-        demuxer = _DEMUXERS.get(format, format)
-        return cast(
-            InputContainer, av.open(stream, "r", format=demuxer, options=options, **_ANY_METADATA)
-        )
-    except av.FFmpegError as error:
-        raise EvidenceError(f"cannot open the {format} video: {error.strerror}") from error
-
-
-def _videos(container: InputContainer) -> list[av.VideoStream]:
-    """The moving tracks, or else the cover art."""
-    videos = list(container.streams.video)
-    if not videos and container.streams.audio:
-        raise NotMedia("sound only")
-    if not videos:
-        raise EvidenceError("the video has no track that can be read")
-    return [v for v in videos if not v.disposition & Disposition.attached_pic] or videos
-
-
-def _size(video: av.VideoStream) -> tuple[int, int]:
-    if video.codec_context is None:
-        raise EvidenceError("there is no decoder for its codec")
-    return video.codec_context.width, video.codec_context.height
-
-
-def _length(container: InputContainer, video: av.VideoStream) -> tuple[int, float | None]:
-    """Frames (0 if unknown) and seconds."""
-    duration_s = max(container.duration or 0, 0) / av.time_base or None
-    counted = round((duration_s or 0) * (video.average_rate or 0))
-    return counted or video.frames, duration_s
+def _rate(format: str, container: InputContainer, video: av.VideoStream, fps: float) -> float:
+    if format == _UNTIMED:
+        return math.inf
+    return sampling_rate(fps, *length_of(container, video), _LEAST_SAMPLES)
 
 
 def _frame(

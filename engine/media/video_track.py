@@ -1,8 +1,6 @@
-"""Sampling one video track, decoding no more of it than the samples need."""
+"""Reading one video track from start to end, and sampling what it decodes to."""
 
-import heapq
 import math
-from collections import deque
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import chain
@@ -14,11 +12,7 @@ from av.container import InputContainer
 from facesieve.engine.media.ffmpeg_damage import logged_damage
 from facesieve.engine.media.sampling import is_sampled
 
-# Where every packet is one frame with a true time, so samples can be chosen before decoding.
-_TIMED_CONTAINERS = ("mov", "mp4", "matroska")
-_TIMED_CODECS = ("h264", "hevc", "vp9", "av1", "mjpeg", "prores")
-_REORDER_DEPTH = 32  # frames are stored at most 16 places from where they are shown
-_MOST_HELD_BYTES = 1 << 26
+_TIMED_CONTAINERS = ("mov", "mp4", "matroska")  # these state their length, and stamp every frame
 _SHORTFALL_S = 0.5
 
 
@@ -54,22 +48,18 @@ class _Clock:
 class Track:
     """Damage is stepped over, and the first cause is kept in `damage`."""
 
-    def __init__(self, container: InputContainer, video: av.VideoStream, rate: float) -> None:
-        self._container, self._video, self._rate = container, video, rate
+    def __init__(self, container: InputContainer, video: av.VideoStream) -> None:
+        self._container, self._video = container, video
         self._decoder = video.codec_context
         self._decoder.thread_count = 1
         self._unit_s = float(video.time_base or 0)
         self._is_timed = container.format.name.startswith(_TIMED_CONTAINERS)
-        self._wanted: deque[tuple[int, int, float]] = deque()  # stamp, number, seconds
         self.damage: str | None = None
-
-    def samples(self) -> Iterator[SampledFrame]:
-        if self._is_timed and self._decoder.codec.canonical_name in _TIMED_CODECS:
-            return self._decode_chosen()
-        return self._decode_all()
+        self.faults = 0
 
     def _note(self, damage: str | None) -> None:
         self.damage = self.damage or damage
+        self.faults += 1
 
     def _demuxed(self) -> Iterator[Any]:
         """Matroska's reader skips from damage to the next cluster, and only logs that."""
@@ -132,7 +122,7 @@ class Track:
         if starts_late and owed > 0:
             self._note("it starts between key frames")
 
-    def _decode_all(self) -> Iterator[SampledFrame]:
+    def samples(self, rate: float) -> Iterator[SampledFrame]:
         clock = _Clock(self._unit_s, self._video.guessed_rate or self._video.average_rate or 25)
         shown = None
         for number, picture in enumerate(self._pictures()):
@@ -140,88 +130,8 @@ class Track:
             time_s = clock.tick(
                 picture.pts if picture.dts is None else picture.dts, picture.duration
             )
-            if shown is not None and is_sampled(shown.time_s, time_s, self._rate):
+            if shown is not None and is_sampled(shown.time_s, time_s, rate):
                 yield shown
             shown = SampledFrame(number, time_s, picture)
         if shown is not None:
             yield shown
-
-    def _planned_packets(self) -> Iterator[tuple[Any, bool]]:
-        """Each packet in stored order, and whether it is a sample. Fills `_wanted` on the way."""
-        waiting: deque[Any] = deque()
-        stamps: list[int] = []  # a heap, which gives them back in the order shown
-        chosen: set[int] = set()
-        first: int | None = None
-        number = 0
-
-        def settle() -> None:
-            nonlocal first, number
-            stamp = heapq.heappop(stamps)
-            first = stamp if first is None else first
-            start_s = (stamp - first) * self._unit_s
-            end_s = (stamps[0] - first) * self._unit_s if stamps else math.inf
-            if is_sampled(start_s, end_s, self._rate):
-                chosen.add(stamp)
-                self._wanted.append((stamp, number, start_s))
-            number += 1
-
-        def release() -> tuple[Any, bool]:
-            packet = waiting.popleft()
-            is_chosen = packet.pts in chosen
-            chosen.discard(packet.pts)
-            return packet, is_chosen
-
-        for packet in self._packets():
-            waiting.append(packet)
-            if packet.pts is not None and not packet.is_discard:
-                heapq.heappush(stamps, packet.pts)
-            if len(stamps) > _REORDER_DEPTH // 2:
-                settle()
-            if len(waiting) > _REORDER_DEPTH:
-                yield release()
-        while stamps:
-            settle()
-        while waiting:
-            yield release()
-
-    def _decode_chosen(self) -> Iterator[SampledFrame]:
-        """Hold packets back until a sample needs them; a key frame makes those held needless."""
-        held: list[Any] = []
-        held_bytes = 0
-        entered_at = fed_until = -math.inf
-        for packet, is_chosen in self._planned_packets():
-            stamp = math.inf if packet.pts is None else packet.pts
-            due = self._wanted[0][0] if self._wanted else math.inf
-            if packet.is_keyframe and held and due >= stamp:
-                self._decoder.flush_buffers()
-                held, held_bytes, entered_at = [], 0, stamp
-            elif packet.is_keyframe:
-                entered_at = -math.inf
-            elif stamp < entered_at:
-                continue  # shown before the key frame, and built on frames that were skipped
-            held.append(packet)
-            held_bytes += packet.size
-            if is_chosen:
-                fed_until = max(fed_until, stamp)
-            # The decoder lags, so feeding goes on until the sample comes out.
-            if is_chosen or due <= fed_until or held_bytes > _MOST_HELD_BYTES:
-                for each in held:
-                    is_needed = is_chosen and each is packet
-                    self._decoder.skip_frame = "DEFAULT" if is_needed else "NONREF"
-                    yield from self._take(self._decode(each))
-                held, held_bytes = [], 0
-        yield from self._take(self._decode(None))
-        if self._wanted:
-            self._note(f"the frame at {self._wanted[0][2]:.1f} s is missing")
-
-    def _take(self, pictures: list[av.VideoFrame]) -> Iterator[SampledFrame]:
-        """The samples among `pictures`. One that failed to decode gives way to the next frame."""
-        for picture in pictures:
-            due = None
-            while self._wanted and picture.pts is not None and self._wanted[0][0] <= picture.pts:
-                due = self._wanted.popleft()
-            if due is not None:
-                stamp, number, time_s = due
-                late_s = ((picture.pts or 0) - stamp) * self._unit_s
-                number += round(late_s * (self._video.average_rate or 0))
-                yield SampledFrame(number, time_s + late_s, picture)

@@ -29,6 +29,7 @@ from facesieve.engine.files import reads
 from facesieve.engine.files.paths import system_path
 from facesieve.engine.files.stamps import stamp_of
 from facesieve.engine.frame import Frame, ScaleNeeded
+from facesieve.engine.media.sampling import Origin
 from facesieve.engine.record import Record, readable
 from facesieve.engine.revisit.messages import Reply, Request, Setup
 from facesieve.export.child import Parent
@@ -55,26 +56,14 @@ class Reopened:
 
         Decoding stops at the last. If any is missing, EvidenceError follows the others.
         """
-        format = str(self.record.format)
-        left = {(max(track, 0), index): (track, index) for track, index in wanted}
-        if not left:
-            return
-        frames = medium.frames(format, self.stream, scale_needed, self.fps)
+        names = {(max(track, 0), index): (track, index) for track, index in wanted}
+        origin: Origin = "current"
         if any(track == UNKNOWN_TRACK for track, _ in wanted):
-            from facesieve.engine.media import video
-
-            frames = video.frames(format, self.stream, scale_needed, self.fps, as_edited=True)
-            if video.count_tracks(format, self.stream) > 1:
-                raise EvidenceError(
-                    "this earlier record does not say which video track shows the face"
-                )
-        for frame in frames:
+            origin = "old" if self.record.status == "ok" else "old and damaged"
+        format, stream = str(self.record.format), self.stream
+        for frame in medium.frames_again(format, stream, scale_needed, self.fps, names, origin):
             self.progress()
-            if key := left.pop((frame.track, frame.index), None):
-                yield key, frame
-            if not left:
-                return
-        raise EvidenceError(f"frame {min(left)[1]} cannot be decoded again")
+            yield names[frame.track, frame.index], frame
 
     def faces_by_picture(self, scale_needed: ScaleNeeded) -> Iterator[tuple[Frame, list[int]]]:
         """Each picture that shows any of the record's faces, with the numbers of those faces."""

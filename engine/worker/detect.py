@@ -52,7 +52,7 @@ class Detecting:
             with reading.decoding():
                 header = self._header_of(reading)
                 file.format, file.header = reading.record.format, len(header)
-                for frame in self._frames_of(reading):
+                for frame in self._frames_of(reading, file.finding):
                     if header:
                         file.finding.thumbnails, header = leftovers.thumbnails(header, frame), b""
                     self._start_search(file, frame)
@@ -73,14 +73,22 @@ class Detecting:
         is_wanted = self._carves and reading.record.format == "jpeg"
         return leftovers.jpeg_header(reading.content) if is_wanted else b""
 
-    def _frames_of(self, reading: Reading) -> Iterator[Frame]:
+    def _frames_of(self, reading: Reading, finding: Finding) -> Iterator[Frame]:
+        """A long video gives none here, if other workers can share it: `finding` gets its parts."""
         content, shape = reading.content, reading.task.shape
         assert content is not None
         if shape and isinstance(content, bytes):
             pixels = np.frombuffer(content, np.uint8).reshape(*shape, 3)
             return iter([Frame(pixels, shape[1], shape[0])])
         format = str(reading.record.format)
-        return self._frames(format, content, self._finder.scale_needed, self._fps)
+        if format not in medium.VIDEO_FORMATS:
+            return self._frames(format, content, self._finder.scale_needed, self._fps)
+        part = reading.task.part
+        parts = [part] if part else medium.parts(format, content, self._fps)
+        if len(parts) > 1 and reading.is_shared:
+            finding.parts = parts
+            return iter(())
+        return medium.frames_of(parts, content, self._finder.scale_needed)
 
     def _start_search(self, file: _File, frame: Frame) -> None:
         self._reporter.progress()
@@ -126,6 +134,7 @@ class Detecting:
         if finding.frames > 1:  # they are found in any order
             finding.faces.sort(key=lambda face: (face.track, face.frame))
         if file.problems:
+            finding.parts = []
             first = file.problems[0]
             finding.status, finding.error = (
                 "partial" if finding.frames else first.status,

@@ -32,6 +32,7 @@ from facesieve.engine.files.randomness import looks_encrypted
 from facesieve.engine.files.stamps import stamp_of
 from facesieve.engine.files.streams import take
 from facesieve.engine.media.limits import MAX_STILL_BYTES, read_whole
+from facesieve.engine.medium import VIDEO_FORMATS
 from facesieve.engine.record import Status, readable
 from facesieve.engine.task import Action, Finding, Outcome, Page, Task
 from facesieve.engine.worker.list_members import MAX_DEPTH, next_page
@@ -49,6 +50,7 @@ class Reading:
         self.record = task.record("not_media")
         self.outcome = Outcome(self.record, task.stamp)
         self.content: bytes | BinaryIO | None = None
+        self.is_shared = False  # other workers can reach its bytes without unpacking anything
         self._kind: Kind | None = None  # of a container
         self._leader: str | None = None  # the file that this one is read as a part of
         self._parent: Cursor | None = None  # keeps `content` readable
@@ -98,6 +100,9 @@ class Reading:
             self.outcome.record = None
             self._before_long_work()
             self._list(self._opener.listing(task))
+        elif task.part:
+            self.content, self._parent = self._opener.seekable(task)
+            self.record.format, self.outcome.wants_verdict = task.part.format, True
         elif task.area:
             self._before_long_work()
             self.outcome.problem = task.damage
@@ -119,6 +124,7 @@ class Reading:
         handle, facts = reads.open_file(task.origin, task.follow)
         task.stamp = self.outcome.stamp = stamp_of(task.origin, facts)
         task.size = record.size = facts.st_size
+        self.is_shared = True
         record.modified = utc_time(facts.st_mtime)
         record.created = utc_time(getattr(facts, "st_birthtime", None))
         if facts.st_size > SMALL_BYTES:
@@ -136,6 +142,7 @@ class Reading:
 
     def _read_member(self) -> None:
         stream, in_place, self._parent = self._opener.member(self.task)
+        self.is_shared = in_place and self._is_in_place()
         if in_place and (self.task.size or 0) > SMALL_BYTES:
             self._read_in_place(stream)
             return
@@ -175,6 +182,10 @@ class Reading:
         self._sniff(*ends(stream))
         if self._kind and self.task.action == Action.SCAN:
             return  # hashed by a task of its own, while the members are scanned
+        is_video = self.record.format in VIDEO_FORMATS
+        if is_video and self.is_shared and self.task.action == Action.SCAN:
+            self.outcome.unhashed = True
+            return
         if self._is_to_carve():
             if (self.task.size or 0) > carving.CUT_ABOVE and self._is_in_place():
                 return  # likewise
@@ -226,7 +237,7 @@ class Reading:
             record.status = "container"
             self._open_container(self._kind)
         elif record.format:
-            self.outcome.wants_verdict = True
+            self.outcome.wants_verdict = task.action == Action.SCAN
             if record.format in appended.FORMATS and (record.size or 0) <= MAX_STILL_BYTES:
                 self._list_appended(record.format)
         else:

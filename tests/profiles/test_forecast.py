@@ -39,7 +39,19 @@ def test_copies_are_read_but_searched_once():
     assert seconds == pytest.approx(11 + 100_000 * read_s, rel=0.05)
 
 
-def test_one_long_video_is_one_workers():
+def test_a_long_video_is_shared_once_it_is_outlined_and_no_faster_than_it_is_hashed():
+    def seconds(workers, read_s=0, outline_s=0):
+        picture = Picture("mp4", 10**8, 640, 480, False, 90_000, 3600)
+        video = Sampled(10**8, read_s, picture, 1200, 0, parts=150, outline_s=outline_s)
+        return forecast([video], workers, SINGLE).seconds
+
+    assert seconds(1) > 1200
+    assert seconds(12) == pytest.approx(seconds(1) / 12, rel=0.1)
+    assert seconds(12, outline_s=120) == pytest.approx(seconds(12) + 110, rel=0.1)
+    assert seconds(12, read_s=500) == pytest.approx(500, rel=0.1)
+
+
+def test_a_video_that_cannot_be_cut_is_one_workers():
     video = [Sampled(10**8, 0, Picture("mp4", 10**8, 640, 480, False, 90_000, 3600))]
     assert forecast(video, 12).seconds == pytest.approx(forecast(video, 1).seconds)
 

@@ -44,6 +44,19 @@ def test_containers_video_copies_and_damage_are_all_counted(tmp_path, photo):
     assert clip.find_s > 0
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("timed", [False, True])
+def test_a_long_video_is_known_to_be_cut_unless_it_is_packed(tmp_path, timed):
+    (root := tmp_path / "evidence").mkdir()
+    scenes.write_clip(root / "clip.mp4", (64, 48), 9000)
+    shutil.make_archive(tmp_path / "packed", "gztar", root)
+    for path, parts in ((root, 15), (tmp_path / "packed.tar.gz", 1)):
+        evidence = survey([str(path)], HAAR, 1.0, timed=timed, budget_s=60)
+        [clip] = [file for file in evidence.sample if file.picture]
+        assert clip.parts == pytest.approx(parts, rel=0.1)
+        assert evidence.frames_of(clip) == pytest.approx(361, rel=0.1)
+
+
 @pytest.mark.parametrize(
     "kind", ["zip", *(pytest.param(k, marks=pytest.mark.slow) for k in ("tar", "gztar"))]
 )

@@ -11,7 +11,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from facesieve.engine.coordinator import traversal
 from facesieve.engine.coordinator.duplicates import Duplicates
 from facesieve.engine.coordinator.pool import Limits, Pool
-from facesieve.engine.task import Action, Entry, Finding, Outcome, Page, Task
+from facesieve.engine.record import Face
+from facesieve.engine.task import Action, Entry, Finding, Outcome, Page, Part, Task
 from facesieve.engine.worker import messages
 
 PAGE = 3
@@ -24,9 +25,25 @@ class Box(NamedTuple):
     is_large: bool  # hashed by a job of its own
 
 
+class Video(NamedTuple):
+    """Two contents have each size. The middle part of content 0 crashes every worker."""
+
+    content: int
+    is_packed: bool  # hashed as it is opened, and not cut
+
+    @property
+    def status(self):
+        return "partial" if self.content == POISON else "ok"
+
+
+PARTS = [Part("mp4", 0, number, number + 1, b"") for number in range(3)]
+VIDEOS = st.builds(Video, st.integers(0, 3), st.just(False)) | st.builds(
+    Video, st.integers(1, 3), st.just(True)
+)
+
 # A picture is the number of its content, so some are copies.
 FILES = st.recursive(
-    st.sampled_from(["text", "link"]) | st.integers(0, 6),
+    st.sampled_from(["text", "link"]) | st.integers(0, 6) | VIDEOS,
     lambda inner: st.builds(Box, st.lists(inner, max_size=7), st.booleans()),
     max_leaves=12,
 )
@@ -40,6 +57,14 @@ def in_order(name, file):
     for number, member in enumerate(members_of(file)):
         yield from in_order(f"{name}#{number}", member)
     yield name, file
+
+
+def faces_in(frames):
+    return [Face((0, 0, 1, 1), 1, [], frame) for frame in frames]
+
+
+def is_poison(file):
+    return (file.content if isinstance(file, Video) else file) == POISON
 
 
 def entry(name, file):
@@ -91,6 +116,11 @@ class Worker:
         if isinstance(file, int):
             record.format, record.sha256 = "jpeg", f"{file:064x}"
             return Outcome(record, wants_verdict=True)
+        if isinstance(file, Video):
+            record.format, record.size = "mp4", 10**9 + file.content // 2
+            unhashed = not file.is_packed and task.action == Action.SCAN
+            record.sha256 = None if unhashed else f"{file.content + 100:064x}"
+            return Outcome(record, wants_verdict=task.action != Action.HASH, unhashed=unhashed)
         if not isinstance(file, Box):
             return Outcome(record)
         record.status, record.format = "container", "zip"
@@ -105,12 +135,21 @@ class Worker:
 
     def decode(self):
         ticket, task = self.undecoded[0]
-        if (content := self.world.files[task.locator]) == POISON:
+        file = self.world.files[task.locator]
+        if file == POISON or (task.part == PARTS[1] and file.content == POISON):
             self.die()
             return
         self.undecoded.popleft()
-        self.world.decoded[content] += 1
-        finding = Finding("ok", width=content, thumbnails=[(2, 3)] * (content == EDITED))
+        if not isinstance(file, Video):
+            self.world.decoded[file] += 1
+            finding = Finding("ok", width=file, thumbnails=[(2, 3)] * (file == EDITED))
+        elif parts := [task.part] if task.part else PARTS if file.is_packed else []:
+            numbers = [part.start_s for part in parts]
+            if file.content != POISON:  # which a later copy tries again
+                self.world.decoded.update((file.content, number) for number in numbers)
+            finding = Finding("ok", width=file.content, faces=faces_in(numbers), frames=len(parts))
+        else:
+            finding = Finding("ok", parts=PARTS)
         self.reply(messages.Found([(ticket, finding)]))
 
     def hand_back(self):
@@ -180,10 +219,16 @@ class Scheduler(RuleBasedStateMachine):
         for row, (name, file) in zip(self.rows, self.files.items(), strict=False):
             status = {"text": "not_media", "link": "skipped", POISON: "failed"}
             expected = "container" if isinstance(file, Box) else status.get(file, "ok")
+            if isinstance(file, Video):
+                expected, frames = file.status, [0, 2] if is_poison(file) else [0, 1, 2]
+                assert (row.record.faces, row.record.frames) == (faces_in(frames), len(frames))
+                assert row.record.sha256 == f"{file.content + 100:064x}"
+                assert ("from 1.0 s to 2.0 s" in (row.record.error or "")) == is_poison(file)
             assert (row.record.locator, row.record.status) == (name, expected)
             assert row.position == tuple(int(key) + 1 for key in name.split("#")[1:])
-            assert row.retry == any(inner == POISON for _, inner in in_order(name, file))
-            assert row.record.width == (file if expected == "ok" else None)
+            assert row.retry == any(is_poison(inner) for _, inner in in_order(name, file))
+            width = file if expected == "ok" else None
+            assert row.record.width == (file.content if isinstance(file, Video) else width)
             assert row.record.sha256 or expected != "container"
         assert len(self.rows) <= len(self.files)
         assert set(self.decoded.values()) <= {1}
@@ -192,6 +237,7 @@ class Scheduler(RuleBasedStateMachine):
     def each_job_is_in_one_place(self):
         pool = self.pool
         jobs = [*pool._waiting, *pool._suspects, *(job for _, job in self.tree._queue)]
+        jobs += self.tree._hurried
         for state in pool._workers:
             assert sorted(state.jobs) == sorted(ticket for ticket, _ in state.link.tasks())
             assert not state.alone or len(state.jobs) == 1

@@ -9,7 +9,6 @@ import pytest
 
 from facesieve.engine import medium
 from facesieve.engine.container import identify
-from facesieve.engine.media.video import frames as frames_of
 from support.media_files import decode, difference, encode, video
 
 STREAMS = {
@@ -114,9 +113,8 @@ def test_footage_that_an_edit_list_hides(pan):
     frames, error = decode(trimmed, fps=25)
     assert (len(frames), error) == (30, None)
     assert medium.probe("mov", trimmed).frames == 30
-    shown = list(frames_of("mov", BytesIO(trimmed), medium.full_size, 25, as_edited=True))
-    assert len(shown) == 5
-    assert np.array_equal(shown[0].pixels, frames[15].pixels)
+    [shown] = medium.frames_again("mov", trimmed, medium.full_size, 25, [(0, 0)], "old")
+    assert np.array_equal(shown.pixels, frames[15].pixels)
 
 
 @pytest.mark.parametrize("matrix", ["YCgCo", "bt2020c", "smpte2085", "ICtCp"])

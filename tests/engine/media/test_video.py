@@ -26,6 +26,9 @@ KINDS = {
     "mpeg4 avi": ("avi", "mpeg4", {"bf": "2"}),
     "h264 avi": ("avi", "libx264", {}),
     "h264 ts": ("mpegts", "libx264", {}),
+    "hevc ts": ("mpegts", "libx265", X265),
+    "h264 interlaced ts": ("mpegts", "libx264", {"g": "30", "x264-params": "interlaced=1"}),
+    "h264 gradual refresh": ("mp4", "libx264", {"x264-params": "keyint=25:intra-refresh=1"}),
     "bare h264": ("h264", "libx264", {}),
     "bare hevc": ("hevc", "libx265", X265),
     "mpeg2": ("mpeg", "mpeg2video", {"bf": "2"}),
@@ -51,20 +54,22 @@ def test_samples_equal_those_of_a_full_decode(pan, kind):
     content = video(pan, format, codec, **options)
     frames, error = decode(content)
     assert error is None
-    expected = [(n, pytest.approx(n / 25, abs=0.002)) for n in (0, 25, 50, 75, 100, 124)]
-    assert [(frame.index, frame.time_s) for frame in frames] == expected
+    assert 6 <= len(frames) <= 10
     full = every_frame(content)
     for fps in (1, 3.3, 25):
         frames, error = decode(content, fps=fps)
         assert error is None
+        assert (frames[0].index, frames[-1].index) == (0, 124)
+        assert all(frame.time_s == pytest.approx(frame.index / 25, abs=0.002) for frame in frames)
         assert max(b.time_s - a.time_s for a, b in pairwise(frames)) < 1 / fps + 0.04
         assert all(np.array_equal(frame.pixels, full[frame.index]) for frame in frames)
 
 
-def test_frames_that_no_sample_needs_are_not_decoded(pan, monkeypatch):
+@pytest.mark.parametrize("format", ["mp4", "matroska", "mpegts"])
+def test_frames_that_no_sample_needs_are_not_decoded(pan, monkeypatch, format):
     fed, real = [], video_track.Track._decode
     monkeypatch.setattr(video_track.Track, "_decode", lambda *a: fed.append(1) or real(*a))
-    assert len(decode(video(pan, g="25"))[0]) == 6
+    assert len(decode(video(pan, format, g="25"))[0]) == 6
     assert len(fed) < 50
 
 
