@@ -15,22 +15,40 @@ import numpy as np
 Detect = Callable[[str], Any]  # from a path to rows of x1, y1, x2, y2 and score
 
 
-def opencv(weights: str, side: int, threshold: float, threads: int) -> Detect:
+def opencv(
+    weights: str, side: int, threshold: float, threads: int, turns: tuple[int, ...] = (0,)
+) -> Detect:
     import cv2
 
     cv2.setNumThreads(threads)
     detector = cv2.FaceDetectorYN.create(weights, "", (side, side), threshold, 0.3)
 
+    def look(image: Any, turn: int) -> Any:
+        turned = np.ascontiguousarray(np.rot90(image, turn))
+        detector.setInputSize(turned.shape[1::-1])
+        faces: Any = detector.detect(turned)[1]
+        if faces is None:
+            return np.zeros((0, 5))
+        x, y, w, h = faces.T[:4]
+        height, width = image.shape[:2]
+        boxes = {0: (x, y, w, h), 1: (width - y - h, x, h, w), 3: (y, height - x - w, h, w)}
+        return np.c_[*boxes[turn], faces[:, 14]]
+
     def detect(path: str) -> Any:
         image, scale = _shrunk(cv2.imread(path), side)
-        detector.setInputSize(image.shape[1::-1])
-        faces: Any = detector.detect(image)[1]
-        if faces is None:
-            return []
-        faces[:, 2:4] += faces[:, :2]
-        return np.c_[faces[:, :4] / scale, faces[:, 14]]
+        rows: Any = np.concatenate([look(image, turn) for turn in turns])
+        if len(turns) > 1:
+            rows = rows[list(cv2.dnn.NMSBoxes(rows[:, :4], rows[:, 4], 0, 0.3))]
+        rows[:, 2:4] += rows[:, :2]
+        rows[:, :4] /= scale
+        return rows
 
     return detect
+
+
+def opencv_turning(weights: str, side: int, threshold: float, threads: int) -> Detect:
+    """It also looks at the photo on either side."""
+    return opencv(weights, side, threshold, threads, (0, 1, 3))
 
 
 def insightface(weights: str, side: int, threshold: float, threads: int) -> Detect:
@@ -122,7 +140,7 @@ def _shrunk(image: Any, side: int) -> tuple[Any, float]:
 def main() -> None:
     peer, weights, side, threshold, threads = sys.argv[1:]
     results, sys.stdout = sys.stdout, sys.stderr  # peers print as they load
-    load = {f.__name__: f for f in (opencv, insightface, facenet, script)}[peer]
+    load = {f.__name__: f for f in (opencv, opencv_turning, insightface, facenet, script)}[peer]
     detect = load(weights, int(side), float(threshold), int(threads))
     for path in sys.stdin.read().splitlines():
         print(json.dumps([path, np.asarray(detect(path), float).tolist()]), file=results)

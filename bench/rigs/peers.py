@@ -20,6 +20,18 @@ PACKAGES = (
     "opencv-python insightface onnxruntime openvino simplejpeg torch torchvision requests tqdm"
 )
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# Documented settings that hold our kernels, Numba, OpenVINO, PyTorch, OpenCV and NumPy to AVX2.
+AVX2_ONLY = {
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENCV_CPU_DISABLE": "AVX512-SKX,AVX512-CLX,AVX512-ICL,AVX_VNNI",
+    "OPENCV_IPP": "avx2",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
+_USE_OTHER_KERNELS = ("opencv", "insightface")  # which those settings may not reach
 
 
 @dataclass(frozen=True)
@@ -45,8 +57,10 @@ def run_peer(
     command: Sequence[object], files: Sequence[Path], processes: int, threads: int, scratch: Path
 ) -> TimedRun:
     """`command` is the peers' Python, then the arguments of peer_process.py but the last."""
-    script = Path(__file__).with_name("peer_process.py")
-    arguments = [str(part) for part in (command[0], "-P", script, *command[1:], threads)]
+    scripts = [Path(__file__).with_name("peer_process.py")]
+    if AVX2_ONLY.items() <= os.environ.items() and str(command[1]).startswith(_USE_OTHER_KERNELS):
+        scripts.insert(0, Path(__file__).with_name("avx2_only.py"))
+    arguments = [str(part) for part in (command[0], "-P", *scripts, *command[1:], threads)]
     environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads))
     shares = ["".join(f"{path}\n" for path in files[n::processes]) for n in range(processes)]
     seconds, peak, lines = side_by_side(
