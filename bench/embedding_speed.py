@@ -1,8 +1,8 @@
 """Embedding speed and accuracy, against ONNX Runtime taking one face at a time.
 
-    python -m facesieve.bench.embedding_speed PAIRS [--embedder NAME] [--threads N] [--json]
+    python -m facesieve.bench.embedding_speed PAIRS [--embedder NAME] [--json]
 
-Both sides get the same aligned crops and the same number of threads, in alternating rounds.
+Both sides get the same aligned crops and one thread, as a worker has, in alternating rounds.
 """
 
 import argparse
@@ -42,7 +42,7 @@ class Result:
     least_cosine_with_peer: float
 
 
-def peer(card: Card, threads: int) -> Embed:
+def peer(card: Card) -> Embed:
     """The published file in a session with default settings.
 
     Weights that it quantises are restored first: ONNX Runtime would do that again for every face.
@@ -53,7 +53,7 @@ def peer(card: Card, threads: int) -> Embed:
     if weights.suffix != ".onnx":
         raise ConfigError(f"{card.name} is not published as ONNX, so there is no peer to run")
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = 1
     model = weights.read_bytes()
     if card.importer == "sface":
         restore_weights(graph := read(weights))
@@ -72,13 +72,13 @@ def peer(card: Card, threads: int) -> Embed:
     return embed
 
 
-def measure(pairs: Pairs, embedder: str | None, threads: int, rounds: int) -> list[Result]:
+def measure(pairs: Pairs, embedder: str | None, rounds: int) -> list[Result]:
     """The peer first, then facesieve at each precision, its default last."""
     with Verifier(embedder) as verifier:
         looks, model = look_at(pairs, verifier), verifier.embedder.model
     crops = [look.crop for look in looks if look.crop is not None]
-    backend = open_backend("openvino", threads)
-    runners = {"ONNX Runtime, one face a run": peer(model.card, threads)}
+    backend = open_backend("native")
+    runners = {"ONNX Runtime, one face a run": peer(model.card)}
     for precision in dict.fromkeys(("fp32", model.precision)):
         ours = Embedder(prepare_model(model.card, backend, precision), backend)
         runners[f"facesieve {precision}"] = ours.embed
@@ -106,12 +106,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("pairs", metavar="PAIRS")
     parser.add_argument("--embedder", metavar="NAME")
-    parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()
     try:
-        results = measure(load_pairs(args.pairs), args.embedder, args.threads, max(1, args.rounds))
+        results = measure(load_pairs(args.pairs), args.embedder, max(1, args.rounds))
     except ConfigError as error:
         parser.error(str(error))
     rows = [asdict(result) for result in results]

@@ -23,6 +23,7 @@ class Convolve(NamedTuple):
     weights: int
     factors: int  # for each plane: four scales, four biases and four slopes, as float32
     zero: int  # the target's zero point, where the bias cannot hold it
+    scratch: int  # room for an address for each tap of each source plane, and CHAIN_STRIDE more
 
 
 class Add(NamedTuple):

@@ -70,7 +70,7 @@ def chained(e: Emitter, taps: int, group: int, leaky: bool, real: bool) -> None:
 def _step_offsets(e: Emitter, a: Any, distances: list[Number]) -> tuple[Number, Number]:
     """The start and end of a table of each step's source. Spare steps have no weight."""
     steps = (a.source_planes * len(distances) + (CHAIN_STRIDE - 1)) // CHAIN_STRIDE * CHAIN_STRIDE
-    table = e.scratch(steps * 8)
+    table = a.scratch  # on the stack, Windows would need a call to its own runtime
     with e.loop(steps) as step:
         e.store(table + step * 8, a.source.value)
     with e.loop(a.source_planes) as plane:

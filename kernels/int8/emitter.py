@@ -104,10 +104,6 @@ class Emitter:
     def cursor(self, start: Number) -> "Cursor":
         return Cursor(self.ir, self.variable(start.value))
 
-    def scratch(self, size: Number) -> Number:
-        """The address of bytes on the stack."""
-        return Number(self.ir, self.ir.ptrtoint(self.ir.alloca(I64, (size // 8).value), I64))
-
     def variable(self, first: Value) -> Value:
         with self.ir.goto_entry_block():
             place = self.ir.alloca(first.type)

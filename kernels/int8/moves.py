@@ -92,6 +92,17 @@ def double(e: Emitter) -> None:
         e.store(target + x * CELL, e.shuffle((index // 2 for index in range(lanes)), cells))
 
 
+def flatten(e: Emitter) -> None:
+    """Each cell of the source's map to a plane of its own, which holds a cell for each picture."""
+    a = e.arguments(Move)
+    with e.loop(a.planes) as plane, e.loop(a.source_height) as y, e.loop(a.source_width) as x:
+        source = a.source + plane * a.source_plane + y * a.source_row + x * CELL
+        target = a.target + ((plane * a.source_height + y) * a.source_width + x) * a.target_plane
+        with e.loop(a.pictures) as picture:
+            cell = e.load(source + picture * a.source_picture, ir.VectorType(I8, CELL))
+            e.store(target + picture * CELL, cell)
+
+
 def fill_border(e: Emitter) -> None:
     """Write `outside` above, below and between the target's rows, which are one cell apart."""
     a = e.arguments(Move)

@@ -5,7 +5,16 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from facesieve.engine.backends.native.program import FILL, Layer, Program, Uncovered
-from facesieve.kernels.int8.calls import CELL, MOST_LANES, OVERRUN, Add, Convolve, Move
+from facesieve.kernels.int8.calls import (
+    CELL,
+    CHAIN_STRIDE,
+    MOST_LANES,
+    MOST_TAPS,
+    OVERRUN,
+    Add,
+    Convolve,
+    Move,
+)
 
 LINE = 64  # bytes, in the cache
 Call = tuple[str, tuple[int, ...]]
@@ -45,7 +54,9 @@ class Layout:
         self.tensors: list[Tensor] = []
         for layer in layers:
             self.tensors.append(self._tensor(layer, shape))
-        self.size = self._place(set(program.outputs.values()))
+        self._scratch = self._place(set(program.outputs.values()))
+        most_planes = max(layer.planes for layer in layers)
+        self.size = self._scratch + 8 * (MOST_TAPS * most_planes + CHAIN_STRIDE)
 
     def calls(self, memory: int, constants: list[tuple[int, int]]) -> Iterator[Call]:
         """`constants` has the addresses of each layer's weights and factors.
@@ -54,9 +65,10 @@ class Layout:
         """
         for tensor in self.tensors:
             tensor.start += memory
+        scratch = memory + self._scratch
         for layer, target, addresses in zip(self._layers, self.tensors, constants, strict=True):
             sources = [self.tensors[index] for index in layer.sources]
-            for arguments in _arguments(layer, sources, target, *addresses):
+            for arguments in _arguments(layer, sources, target, *addresses, scratch):
                 yield layer.kernel, arguments
             if layer.bordered:
                 yield FILL, _move(target, target, layer.zero)
@@ -76,6 +88,10 @@ class Layout:
             raise Uncovered("a sum of maps of different sizes")
         if layer.kind == "output":
             return Tensor(source.pictures, *sides, *sides, 1, 4 * layer.channels)
+        if layer.kind == "flat":
+            if sides != (layer.window, layer.window):
+                raise Uncovered("a window that is not the whole map")
+            return Tensor(source.pictures, 1, 1, 1, 1, layer.planes)
         if layer.kind == "double":
             return self._fresh(source.pictures, 2 * sides[0], 2 * sides[1], layer.planes)
         height, width = (_shrunk(side, layer) for side in sides)
@@ -109,7 +125,7 @@ class Layout:
 
 
 def _arguments(
-    layer: Layer, sources: list[Tensor], target: Tensor, weights: int, factors: int
+    layer: Layer, sources: list[Tensor], target: Tensor, weights: int, factors: int, scratch: int
 ) -> Iterator[tuple[int, ...]]:
     if layer.kind == "pixels":
         row = 3 * target.width * layer.stride
@@ -123,7 +139,7 @@ def _arguments(
         rows = (target.pictures - 1) * target.rows + target.height
         planes = source.planes // layer.stride**2
         ends = (source.first, source.plane, planes, target.first, target.plane, target.planes)
-        call = Convolve(*ends, rows * source.row, weights, factors, layer.zero)
+        call = Convolve(*ends, rows * source.row, weights, factors, layer.zero, scratch)
         yield (*call, *_taps(layer, source))
     elif layer.kind == "phases":
         move = _move(source, target, layer.zero)

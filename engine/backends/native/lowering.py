@@ -18,6 +18,7 @@ from facesieve.kernels.int8.isa import Isa
 _ACTIVATIONS = ("Relu", "PRelu")
 # Each is a window, a stride and a padding.
 _DENSE = {(1, 1, 0), (2, 1, 0), (3, 1, 0), (3, 1, 1), (2, 2, 0), (3, 2, 1)}
+_WHOLE_MAP = {(7, 1, 0)}  # an embedder's last layer
 _DEPTHWISE = {(3, 1, 1), (3, 2, 1)}
 _POOLS = {(2, 2, 0), (3, 2, 0)}
 
@@ -44,9 +45,11 @@ class _Lowering:
 
     def output(self, tensor: str) -> int:
         node = self._producer(tensor)
-        _require(attributes(node).get("perm") == [0, 2, 3, 1], "an output that is not a map")
         source = self._computed(node.input[0], 0.0, 0)
-        return self._moved(source, kind="output", kernel="write_floats")
+        is_flat = any(self.layers[x].kind == "flat" for x in self.layers[source].sources)
+        is_map = attributes(node).get("perm") == [0, 2, 3, 1]
+        _require(node.op_type == "Flatten" if is_flat else is_map, "an output of this shape")
+        return self._moved(source, kind="output", kernel="write_floats", is_flat=is_flat)
 
     def _bytes(self, tensor: str) -> int:
         """The layer that holds this tensor, quantised."""
@@ -65,6 +68,8 @@ class _Lowering:
         if node.op_type == "DequantizeLinear":
             quantiser = self._producer(node.input[0])
             _require(quantiser.op_type == "QuantizeLinear", "integers of its own")
+            if self._producer(quantiser.input[0]).op_type == "Mul":
+                return self._centred_pixels(self._producer(quantiser.input[0]))
             index = self._bytes(quantiser.input[0])
             steps = (self.layers[index].scale, self.layers[index].zero)
             _require(self._steps(node) == self._steps(quantiser) == steps, "a change of scale")
@@ -83,6 +88,16 @@ class _Lowering:
         quantisers = [x for x in self.graph.consumers(tensor) if x.op_type == "QuantizeLinear"]
         _require(quantisers, "floating point")
         return self._computed(tensor, *self._steps(quantisers[0]))
+
+    def _centred_pixels(self, product: NodeProto) -> int:
+        """Pixels less a mean and times a factor are bytes already, to within half a step."""
+        difference = self._producer(product.input[0])
+        _require(difference.op_type == "Sub" and self._bytes(difference.input[0]) == 0, "Mul")
+        mean, factor = (self._constant(node.input[1]).item() for node in (difference, product))
+        alone = all(self.graph.use_count(node.input[0]) == 1 for node in (difference, product))
+        _require(alone and 0 <= mean <= 255 and factor > 0, "this scaling of its input")
+        self.layers[0].scale, self.layers[0].zero = factor, round(mean)
+        return 0
 
     def _computed(self, tensor: str, scale: float, zero: int) -> int:
         """The layer for an operation and its activation, giving steps of this size."""
@@ -117,8 +132,12 @@ class _Lowering:
         _require(weight.shape[1] * groups == channels, "weights that do not fit")
         _require(groups == 1 or groups == channels == len(weight), "a grouped convolution")
         window, stride, pad = _geometry(
-            node, weight.shape[2:], _DEPTHWISE if groups > 1 else _DENSE
+            node, weight.shape[2:], _DEPTHWISE if groups > 1 else _DENSE | _WHOLE_MAP
         )
+        if (window, stride, pad) in _WHOLE_MAP:
+            source = self._moved(source, kind="flat", kernel="flatten", window=window)
+            self.layers[source].planes *= window**2
+            weight, window = packing.flattened(weight), 1
         shape: dict[str, Any] = {"window": window, "stride": stride, "pad": pad}
         if stride > 1 and source == 0 and self.graph.use_count(node.input[0]) == 1:
             read.kernel, read.stride = "split_pixels", stride

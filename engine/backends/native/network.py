@@ -75,7 +75,8 @@ class NativeNetwork(Network):
         for name, index in self._program.outputs.items():
             tensor = layout.tensors[index]
             values = self._memory[tensor.first - base :][: tensor.pictures * tensor.picture]
-            outputs[name] = values.view("f4").reshape(shape[0], tensor.height, tensor.width, -1)
+            sides = () if self._program.layers[index].is_flat else (tensor.height, tensor.width)
+            outputs[name] = values.view("f4").reshape(shape[0], *sides, -1)
         return _Plan(layout.size, np.array(calls, np.int64), outputs)
 
 

@@ -6,6 +6,7 @@ from facesieve.export.graphs.graph import Array
 from facesieve.kernels.int8.calls import CELL, CHAIN_STRIDE, TAP_PAIRS
 
 _SUM_SPAN = 2**16 // 255  # the magnitudes of weights whose products with bytes fit in 16 bits
+_LONGEST_CHAIN = 64  # steps
 
 
 def dense(weight: Array, group: int) -> bytes:
@@ -21,7 +22,9 @@ def chained(weight: Array, group: int) -> bytes:
         chains, start, biases = [], 0, np.zeros(pairs.shape[1], np.int64)
         while start < len(steps):
             before = spans[start - 1] if start else 0
-            fitting = int(((spans[start:] - before).max(1) <= _SUM_SPAN).sum())
+            fitting = int(
+                ((spans[start : start + _LONGEST_CHAIN] - before).max(1) <= _SUM_SPAN).sum()
+            )
             end = start + fitting // CHAIN_STRIDE * CHAIN_STRIDE
             bias = -(2**15) - 255 * pairs[start:end].clip(max=0).sum((0, 2))
             chains += [np.int64(8 * end), bias.astype(np.int16), steps[start:end]]
@@ -37,6 +40,12 @@ def depthwise(weight: Array, vnni: bool) -> bytes:
     pairs = kernels.reshape(-1, CELL, 9)[..., TAP_PAIRS].astype(np.int16)
     pairs[..., -1, 0] = 0
     return pairs.transpose(0, 2, 1, 3).tobytes()
+
+
+def flattened(weight: Array) -> Array:
+    """As the weights of a window of one, for a source that `moves.flatten` has made."""
+    cells = _padded(weight, 1).reshape(len(weight), -1, CELL, weight[0, 0].size)
+    return cells.transpose(0, 1, 3, 2).reshape(len(weight), -1, 1, 1)
 
 
 def factors(scale: Array, bias: Array, slope: Array | None) -> bytes:

@@ -14,7 +14,7 @@ class Uncovered(Exception):
 class Layer(msgspec.Struct, kw_only=True):
     """Its result is the tensor of the same index."""
 
-    kind: Literal["pixels", "convolution", "phases", "pool", "double", "add", "output"]
+    kind: Literal["pixels", "convolution", "phases", "pool", "double", "flat", "add", "output"]
     kernel: str
     sources: list[int] = []
     channels: int
@@ -26,6 +26,7 @@ class Layer(msgspec.Struct, kw_only=True):
     pad: int = 0
     round_up: bool = False  # whether a window may hang over the edge
     bordered: bool = False  # whether a reader pads it
+    is_flat: bool = False  # whether an output is a row for each picture, and not a map
     weights: bytes = b""
     factors: bytes = b""
 

@@ -1,6 +1,7 @@
 """Our INT8 kernels, against ONNX Runtime on the same graphs."""
 
 import io
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -49,7 +50,7 @@ class Net:
         graph = self.graph
         for head in heads:
             add_head(graph, [head])
-        take_pixels(graph, Input(mean=128, scale=1 / 64), exact_border=False)
+        take_pixels(graph, Input(mean=128, scale=1 / 64) if heads else Input(), exact_border=False)
         public, names = dict(graph.outputs), quantised_tensors(graph)
         graph.outputs |= {f"seen {name}": name for name in names}
         seen = OnnxRuntimeNetwork(graph.to_model().SerializeToString()).run(noise(1, 64, 64))
@@ -79,6 +80,14 @@ def pyramid(net):
     return [net.conv(net.add("Relu", net.add("Add", fine, doubled)), 8, 5)]
 
 
+def embedder(net):
+    """Like SFace: it centres its own input, and its last window is the whole map."""
+    x = net.add("Mul", net.add("Sub", net.input, np.array([128.0])), np.array([1 / 128]))
+    x = net.prelu(net.conv(net.prelu(net.conv(x, 3, 10), 10), 10, 10, groups=10, stride=2), 10)
+    net.graph.outputs = {"head0": net.add("Flatten", net.conv(x, 10, 6, 7, pad=0))}
+    return []
+
+
 def cascade(net):
     x = net.pool(net.prelu(net.conv(net.input, 3, 10, pad=0), 10), 3, ceil_mode=1)
     x = net.pool(net.prelu(net.conv(x, 10, 16, pad=0), 16), 2, ceil_mode=1)
@@ -88,6 +97,7 @@ def cascade(net):
 SHAPES = {
     mobile: [(1, 32, 32), (3, 38, 202), (1, 130, 34)],
     pyramid: [(1, 2, 2), (2, 18, 66), (1, 50, 14)],
+    embedder: [(1, 14, 14), (19, 14, 14), (3, 13, 13)],
     cascade: [(5, 24, 24), (1, 17, 131), (2, 48, 15)],
 }
 
@@ -155,14 +165,18 @@ def test_no_chain_of_16_bit_sums_can_overflow(spread):
 
 @pytest.mark.parametrize("build", SHAPES)
 def test_no_result_depends_on_what_the_memory_held_and_none_is_written_past_it(build, graphs):
-    network = only_kernels(graphs[build])
-    for shape in SHAPES[build]:
-        pixels = noise(*shape)
+    for shape, isa in product(SHAPES[build], (usable_isas()[0], usable_isas()[-1])):
+        network, pixels = only_kernels(graphs[build], isa), noise(*shape)
         clean = {name: head.copy() for name, head in network.run(pixels).items()}
         for byte in (0, 255):
             network._memory[:] = byte
             assert all(np.array_equal(clean[k], v) for k, v in network.run(pixels).items())
             assert (network._memory[network._plans[pixels.shape].size :] == byte).all()
+
+
+def test_kernels_for_windows_call_nothing_outside_them(graphs, monkeypatch):
+    monkeypatch.setattr("llvmlite.binding.get_process_triple", lambda: "x86_64-pc-windows-msvc")
+    assert b"chkstk" not in compiled(graphs[mobile], usable_isas()[0]).code
 
 
 @needs_guard_pages
