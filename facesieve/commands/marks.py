@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from datetime import UTC
 
 from facesieve.commands._table import add_json_option, print_table
 from facesieve.engine.case import Case
@@ -64,7 +65,7 @@ def _rows(case: Case) -> list[dict[str, object]]:
             "of": "face" if mark.face else "file",
             "face": current.get((mark.file, mark.face)),
             "mark": mark.mark,
-            "at": mark.at.isoformat(timespec="seconds"),
+            "at": mark.at.astimezone(UTC).isoformat(timespec="seconds"),
             "current": (mark.file, mark.face) in current,
             "sha256": mark.sha256,
         }

@@ -1,0 +1,1 @@
+"""Timing the commands that hand a finished case over."""
