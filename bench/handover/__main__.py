@@ -1,7 +1,7 @@
-"""Times `extract` and `report` on a small case and a large: python -m facesieve.bench.handover PHOTOS
+"""Times `extract` and `report`: python -m facesieve.bench.handover PHOTOS
 
-PHOTOS is a folder of JPEG files with faces, such as LFW's. Distinct copies of them are scanned until
-the case has enough faces. Half lie in a folder, and half in a compressed TAR.
+PHOTOS is a folder of JPEG files with faces, such as LFW's. Distinct copies of them are scanned
+into a small case and a large one. Half lie in a folder, and half in a compressed TAR.
 """
 
 import argparse
@@ -72,7 +72,9 @@ def main() -> None:
     parser.add_argument("--faces", type=int, nargs="+", default=[100, 100_000])
     args = parser.parse_args()
     rows = [row for faces in args.faces for row in measure(jpegs_in(args.photos), faces)]
-    print(tabulate(rows, ("command", "files", "faces", "seconds", "MB"), floatfmt=".1f", intfmt=","))
+    print(
+        tabulate(rows, ("command", "files", "faces", "seconds", "MB"), floatfmt=".1f", intfmt=",")
+    )
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ class Mark(msgspec.Struct, gc=False):
 def case_id(manifest: dict[str, Any]) -> str:
     """Resuming, upgrading, moving or copying a case does not change it."""
     first = manifest["runs"][0]
-    return _digest(manifest["created"], first["started"], first["evidence"])
+    return _digest(first["started"], first["evidence"])
 
 
 def spot_of(face: Face) -> Spot:

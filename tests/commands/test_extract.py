@@ -124,3 +124,13 @@ def test_files_come_from_any_depth_with_the_bytes_that_went_in(tmp_path, portrai
         assert main(["extract", case, f"--to={out}", *options.split()]) == 0
         assert [file.read_bytes() for file in sorted(out.glob("files/*"))] == contents
     assert len(list(tmp_path.glob("--crops/crops/*"))) == 3
+
+
+@pytest.mark.slow
+def test_a_carved_picture_is_exported_as_one(tmp_path, portrait_file):
+    photo, case = portrait_file.read_bytes(), str(tmp_path / "case.db")
+    evidence = make_folder(tmp_path / "e", {"pagefile": b"\1" * 5000 + photo + b"\2" * 5000})
+    assert main(["scan", str(evidence), "--case", case, "--workers", "1"]) == 0
+    (item,) = facesieve.extract(case, tmp_path / "out").items
+    assert (item.carved, item.name[-4:]) == (True, ".jpg")
+    assert (tmp_path / "out" / item.name).read_bytes() == photo

@@ -12,6 +12,7 @@ import pytest
 
 from facesieve import Face, Scanner, import_marks
 from facesieve.cli import main
+from facesieve.export.card import load_card
 from facesieve.export.terminal import printable
 from support.made_cases import (
     HOSTILE,
@@ -125,6 +126,20 @@ def test_each_search_keeps_its_own_scores_and_one_persons_report_names_no_other(
     assert "Bartholomew" not in report.text
 
 
+def test_an_earlier_scans_match_gets_todays_threshold_and_its_doubt(tmp_path):
+    record, card = photo("a", 0.9, match=0.9), load_card("mobilefacenet-112")
+    record.faces[0].landmarks = [(10, 15), (20, 15), (15, 22), (11, 30), (19, 30)]
+    case = write_case(tmp_path / "case.db", [record])
+    with closing(sqlite3.connect(case)) as db, db:
+        named = "json_set(value, '$.embedder', ?)"
+        db.execute(f"UPDATE manifest SET value = {named} WHERE key = 'settings'", [card.name])
+        matching = json.dumps({"embedder_sha256": card.weights[0].sha256})
+        db.execute("INSERT INTO manifest VALUES ('matching', ?)", [matching])
+    report = Report(case)
+    assert report.summary["searches"][0]["threshold"] == card.decision.threshold
+    assert report.tiles(0)[0]["matches"] == [[0, 0.9, "reference.jpg", "too small"]]
+
+
 @pytest.mark.slow
 def test_a_report_of_what_is_relevant_holds_nothing_of_the_rest(tmp_path):
     kept, other = grey(tmp_path / "kept", 50), grey(tmp_path / "private", 200)
@@ -138,6 +153,7 @@ def test_a_report_of_what_is_relevant_holds_nothing_of_the_rest(tmp_path):
     assert other.sha256 not in report.text
 
 
+@pytest.mark.slow
 def test_a_folder_of_pictures_replaces_only_an_earlier_one(tmp_path):
     case = write_case(tmp_path / "case.db", [grey(tmp_path / "a", 50)])
     folder = tmp_path / "case-pictures"

@@ -25,6 +25,12 @@ def start(log):
             faulthandler._sigsegv()
         if content == b"FULL":
             raise RunError("the disk is full")
+        if content.startswith(b"GROW"):
+            with open(file.record.locator, "ab") as evidence:
+                evidence.write(b"more")
+        for _ in range(40 * (content == b"LONG")):
+            time.sleep(0.1)
+            file.progress()
         time.sleep(1000 if content == b"SLEEP" else 0.05 * content.startswith(b"SLOW"))
         return content, os.getpid()
 

@@ -33,6 +33,7 @@ class Exported(msgspec.Struct, kw_only=True, gc=False):
     sha256: str | None
     modified: datetime | None
     deleted: bool
+    carved: bool
     superseded: bool
     locator: str
     path_base64: str | None

@@ -53,5 +53,5 @@ def write_report(
             heading = heading_of(case, where, case_number, exhibit, examiner)
             page.add_data("summary", summary_of(case, heading, rows, pictures))
             page.add_script()
-            pictures.write(page, workers, progress)
+            pictures.write(page, path, workers, progress)
     return path

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -9,7 +10,11 @@ import msgspec
 from facesieve.engine.case import Case
 from facesieve.engine.case.leads import Comparison, Sighting
 from facesieve.engine.recognition.appearances import Appearance
+from facesieve.engine.recognition.quality import doubt_of
 from facesieve.engine.record import Face, Record
+from facesieve.export.card import Decision, load_card
+from facesieve.export.decisions import find_decision
+from facesieve.export.errors import ConfigError
 from facesieve.export.terminal import printable
 
 
@@ -55,8 +60,9 @@ class Leads:
         manifest = case.manifest()
         photos = () if case.person else manifest["settings"].get("match", ())
         self._scans_photos = [printable(re.split(r"[/\\]", photo)[-1]) for photo in photos]
+        self._scans_decision = _decision(manifest) if photos else None
         if photos:
-            self.searches.append(_describe_scan(manifest, self._scans_photos))
+            self.searches.append(_describe_scan(manifest, self._scans_photos, self._scans_decision))
 
     def of(self, row: int, record: Record, appearances: list[Appearance]) -> dict[int, Lead]:
         """By face number. Each record is asked for once."""
@@ -70,9 +76,10 @@ class Leads:
                     face = faces[number]
                     name = printable(face.reference) if face.reference else only
                     lead = leads.setdefault(number, Lead(each.start_s, each.end_s))
-                    lead.matches.append(
-                        Match(len(self.searches) - 1, match, name, face.doubt or None)
-                    )
+                    doubt = face.doubt or None
+                    if face.landmarks and not face.reference:  # release 0.2.1 noted neither
+                        doubt = doubt_of(face, self._scans_decision)
+                    lead.matches.append(Match(len(self.searches) - 1, match, name, doubt))
         return leads
 
     def _as_scanned(self, row: int) -> list[Face]:
@@ -94,14 +101,26 @@ class Leads:
         }
 
 
-def _describe_scan(manifest: dict[str, Any], photos: list[str]) -> dict[str, Any]:
-    matching = manifest.get("matching") or {}
-    hashes = matching.get("match_sha256", ())
-    only = hashes[0] if len(hashes) == len(photos) == 1 else None
+def _decision(manifest: dict[str, Any]) -> Decision | None:
+    """A scan records no threshold, so this is the one that its embedder has today."""
+    sha256 = (manifest.get("matching") or {}).get("embedder_sha256", "")
+    with suppress(ConfigError):  # the card is not on this machine
+        card = load_card(str(manifest["settings"].get("embedder")), "embed")
+        if any(weights.sha256 == sha256 for weights in card.weights):
+            return find_decision(card, sha256)
+    return None
+
+
+def _describe_scan(
+    manifest: dict[str, Any], photos: list[str], decision: Decision | None
+) -> dict[str, Any]:
+    hashes = (manifest.get("matching") or {}).get("match_sha256", ())
+    only = hashes[0].partition("#")[0] if len(hashes) == len(photos) == 1 else None
     return {
         "person": None,
         "references": [(name, only) for name in photos],
-        "created": manifest["created"],
+        "created": manifest["runs"][0]["started"],
         "embedder": printable(str(manifest["settings"].get("embedder"))),
-        "threshold": matching.get("threshold"),
+        "threshold": decision and decision.threshold,
+        "falseMatchRate": decision and decision.false_match_rate,
     }

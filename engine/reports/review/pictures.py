@@ -38,7 +38,7 @@ class Pictured(msgspec.Struct):
 
 def check_folder(report: Path, evidence: list[str]) -> Path:
     """The report's folder of pictures. It must not exist yet, or hold only an earlier report's."""
-    if str(report) == "-" or outputs.is_stream(report):
+    if not _is_a_file(report):
         raise ConfigError("--picture-folder needs a report that is written to a file")
     folder = report.with_name(f"{report.stem}-pictures")
     outputs.check_outside(folder, evidence)
@@ -62,7 +62,8 @@ class Pictures:
             else heapq.nlargest(most, numbers, lambda n: rows.subjects[n].rank)
         )
 
-    def write(self, page: Page, workers: int | None, progress: bool) -> None:
+    def write(self, page: Page, report: Path, workers: int | None, progress: bool) -> None:
+        """Large members are unpacked beside the `report`, as the case may be read-only."""
         if self.folder:
             _empty(self.folder)
         if not self.chosen:
@@ -78,6 +79,7 @@ class Pictures:
             Pictured,
             workers=workers,
             progress=label,
+            spill_folder=str(report.absolute().parent) if _is_a_file(report) else None,
         )
         with closing(visits):
             for visit in visits:
@@ -128,6 +130,10 @@ def _named(
         yield f"{id}-{numbers[place]}", jpeg
     for place, jpeg in made.frames.items():
         yield f"{id}-{max(record.faces[place].track, 0)}-{record.faces[place].frame}", jpeg
+
+
+def _is_a_file(report: Path) -> bool:
+    return str(report) != "-" and not outputs.is_stream(report)
 
 
 def _empty(folder: Path) -> None:

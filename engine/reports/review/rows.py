@@ -32,6 +32,7 @@ class File(msgspec.Struct, array_like=True, gc=False):
     size: int | None
     modified: datetime | None
     deleted: bool
+    carved: bool
     superseded: bool
     sha256: str | None
     faces: int
@@ -98,9 +99,9 @@ class Rows:
 
     def _file(self, r: Record, content: int | None) -> File:
         self._new_marks += self._marks.on(r).values()
-        facts = r.format, r.size, r.modified, r.deleted, r.superseded, r.sha256, len(r.faces)
-        error = r.error and printable(r.error)
-        return File(printable(r.path), r.status, error, *facts, self._marks.file_id(r), content)
+        facts = r.format, r.size, r.modified, r.deleted, r.carved, r.superseded, r.sha256
+        error, id = r.error and printable(r.error), self._marks.file_id(r)
+        return File(printable(r.path), r.status, error, *facts, len(r.faces), id, content)
 
     def _content(self, row: int, record: Record) -> int | None:
         if not (tiles := record.faces and self._tiles(row, record)):

@@ -7,9 +7,10 @@ from contextlib import closing
 import msgspec
 import pytest
 
-from facesieve import Scanner
+from facesieve import Filter, Scanner, import_marks
 from facesieve.engine.case import Case
 from facesieve.engine.files.stamps import stamp_of
+from support.made_cases import marks_file
 from support.scans import faulty_workers, make_folder, picture, scan, zipped  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("faulty")
@@ -86,3 +87,16 @@ def test_resuming_an_old_case_scans_what_failed_and_nothing_else(items, tmp_path
     assert len(faulty.pids("find")) == inferred + 1
     with Case(path) as case:
         assert (case.manifest()["case_format"], len(case.manifest()["runs"])) == (2, 2)
+
+
+@pytest.mark.slow
+def test_marks_made_on_an_old_case_fit_it_once_it_is_converted(items, tmp_path):
+    records = scan(items)
+    write_format_1(path := tmp_path / "case", records)
+    file = marks_file(path, (records[1], 0, "relevant"))
+    assert import_marks(path, file).taken == 1
+    assert scan(items, case=path) == records
+    assert import_marks(path, file).already == 1
+    with Case(path) as case:
+        assert case.manifest()["case_format"] == 2
+        assert list(case.records(Filter(marked="relevant"))) == [records[1]]

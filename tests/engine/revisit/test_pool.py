@@ -5,6 +5,7 @@ import pytest
 
 from facesieve import Case, Record, RunError
 from facesieve.engine import locator
+from facesieve.engine.container import SMALL_BYTES
 from facesieve.engine.revisit import pool
 from support.made_cases import write_case
 from support.scans import make_folder, scan, tarred, zipped
@@ -12,7 +13,8 @@ from support.scans import make_folder, scan, tarred, zipped
 
 def record_of(path):
     digest = hashlib.sha256(path.read_bytes()).hexdigest()
-    return Record(path.name, "ok", sha256=digest, locator=locator.escape(str(path)))
+    size = path.stat().st_size
+    return Record(path.name, "ok", size=size, sha256=digest, locator=locator.escape(str(path)))
 
 
 def loose(folder, **files):
@@ -76,3 +78,13 @@ def test_an_archive_is_read_once_and_feeds_every_child(tmp_path, visit, pack, un
     assert [hashlib.sha256(v.answer[0]).hexdigest() for v in visits] == [r.sha256 for r in records]
     assert len({v.answer[1] for v in visits}) == 2
     assert visit.count("unpack") == unpacked
+
+
+@pytest.mark.slow
+def test_long_work_is_no_hang_and_a_large_file_must_not_change_during_it(
+    tmp_path, visit, monkeypatch
+):
+    monkeypatch.setattr(pool, "SILENCE_S", 3)
+    records = loose(tmp_path, a=b"LONG", b=b"GROW" + bytes(SMALL_BYTES))
+    long, grown = visit(records, workers=1)
+    assert (long.error, grown.error) == (None, "the file has changed since it was scanned")

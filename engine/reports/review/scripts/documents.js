@@ -37,7 +37,7 @@ function aboutSearch(listed) {
     paragraph("", element("strong", {}, "A match is a lead, not an identification."),
       " It says only that two faces look alike to a computer. A person must compare them."),
     paragraph("", `Compared on ${dated(search.created)} with the model ${search.embedder}. `,
-      threshold == null ? "No threshold was recorded." : `The threshold is ${fixed(threshold)}${chance}.`,
+      threshold == null ? "No threshold is known for it." : `The threshold is ${fixed(threshold)}${chance}.`,
       floor != null && ` Faces with a similarity below ${fixed(floor)} are not listed.`),
     ...search.references.map(([name, sha256]) =>
       paragraph("", span("quiet", "Reference "), name, sha256 && span("hash quiet", `  SHA-256 ${sha256}`))),

@@ -8,6 +8,7 @@ const KINDS = {
   faceless: ["Examined, no face found", (file) => file.status === "ok" && !file.faces],
   ...Object.fromEntries(Object.entries(STATUSES).map(([status, words]) => [status, [words, (file) => file.status === status]])),
   deleted: ["Deleted", (file) => file.deleted],
+  carved: ["Recovered by carving", (file) => file.carved],
   superseded: ["Earlier versions", (file) => file.superseded],
 };
 

@@ -37,7 +37,7 @@ function faceFacts(copies, tile) {
   const matches = tile.matches.map((match) => {
     const search = summary.searches[match.search];
     const verdict = search.threshold == null ? "" : match.match < search.threshold ? ", below the threshold" : ", at or above the threshold";
-    return ["Similarity", `${fixed(match.match)} to ${referenceOf(match)}${verdict}. `,
+    return [search.person ?? "In the scan", `Similarity ${fixed(match.match)} to ${referenceOf(match)}${verdict}. `,
       match.doubt && span("caution", `The face is ${match.doubt}. `), span("quiet", "A lead, not an identification.")];
   });
   return [markedHeading(tiles.length > 1 ? chooser : `Face ${tile.number}`, copies, tile), factList([

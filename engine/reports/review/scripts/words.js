@@ -9,7 +9,7 @@ const STATUSES = {
   refused: "Could not be opened",
   failed: "Could not be read",
 };
-const FLAGS = { deleted: "deleted", superseded: "an earlier version" };
+const FLAGS = { deleted: "deleted", carved: "recovered by carving", superseded: "an earlier version" };
 const MARKS = { relevant: "Relevant", dismissed: "Dismissed", mixed: "Copies differ" };
 
 const grouped = (number) => number?.toLocaleString("en");
