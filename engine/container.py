@@ -28,6 +28,7 @@ from typing import BinaryIO, NamedTuple
 
 from facesieve.engine import medium
 from facesieve.engine.errors import EvidenceError
+from facesieve.engine.files import reads
 from facesieve.engine.files.beside import Beside
 from facesieve.engine.task import Area
 
@@ -48,10 +49,13 @@ MODULES = (
     "rtf",
     "sound",
     "aff4",
+    "ad1",
     "refused",
     "disk",
     "zip",
 )  # in order
+# Where nothing is sniffed, these may look further: `probe(stream, head) -> str | None`.
+_PROBING = ("embedded", "disk")
 HEAD_BYTES = 68 * 1024
 TAIL_BYTES = 1024
 SMALL_BYTES = 16 << 20  # files up to this size are read whole; larger ones are streamed
@@ -145,6 +149,20 @@ def identify(head: bytes, tail: bytes) -> Kind | None:
     return Kind(format) if (format := medium.sniff_fragment(head)) else None
 
 
+def identify_stream(stream: BinaryIO, known: tuple[bytes, bytes] | None = None) -> Kind | None:
+    """As `identify`, with a look inside if the ends tell nothing. `known` are the ends."""
+    head, tail = known or ends(stream)
+    if kind := identify(head, tail):
+        return kind
+    for name in _PROBING:
+        try:
+            if format := _module(name).probe(stream, head):
+                return Kind(format, name)
+        except EvidenceError:  # hashing will meet the damage too
+            reads.check()
+    return None
+
+
 def open_container(
     kind: Kind, stream: BinaryIO, path: str | None, beside: Beside | None = None
 ) -> Container:
@@ -172,5 +190,6 @@ def _modules() -> dict[str, ModuleType]:
     return {name: _module(name) for name in MODULES}
 
 
+@cache
 def _module(name: str) -> ModuleType:
     return import_module(f"facesieve.engine.containers.{name}")

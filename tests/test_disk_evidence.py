@@ -147,9 +147,8 @@ def test_what_cannot_be_read_is_refused(scan, folder, tmp_path, data):
     public = data / "public-evidence"
     togo = lzma.decompress((public / "bitlk-togo-aes-xts-128.img.xz").read_bytes())
     (folder / "togo").write_bytes(togo)
-    (folder / "aff4").write_bytes((public / "Base-Linear.aff4").read_bytes())
     files = images.tree(tmp_path / "disc", {"00.png": PHOTOS["00.png"]})
     images.run("genisoimage", "-J", "-udf", "-o", folder / "disc", files)
     records = scan()
-    assert {records[name].status for name in ("togo", "aff4", "[udf]")} == {"refused"}
+    assert {records[name].status for name in ("togo", "[udf]")} == {"refused"}
     assert whole(records) == {"00.png"}

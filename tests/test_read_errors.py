@@ -13,8 +13,10 @@ from PIL import Image
 
 from facesieve import Scanner
 from support import disk_images, documents
+from support.archives import bsdtar, packed_by, rar
 from support.media_files import video as encoded
 from support.scans import tarred, zipped
+from support.virtual_disks import convert
 
 ROUNDS = itertools.count()
 
@@ -114,6 +116,37 @@ IMAGERS = {
 }
 
 
+def virtual(kind):
+    def imager(image, files):
+        convert(disk_images.fat(image.with_name("raw"), files), image, kind)
+
+    return imager
+
+
+def parts_by_7z(image, files):
+    packed_by("7z", image.with_suffix(".7z"), files, "a", "-mx1", "-v60k")
+
+
+IMAGERS |= {kind: virtual(kind) for kind in ("vhd", "vhdx", "vmdk-stream", "qcow2-zlib", "dmg")}
+IMAGERS |= {
+    "lvm": lambda image, files: image.write_bytes(
+        disk_images.lvm({"home": disk_images.fat(image, files).read_bytes()})
+    ),
+    "rar4": lambda image, files: rar(image, files, format="rar29"),
+    "rar4-solid": lambda image, files: rar(image, files, format="rar29", solid=True),
+    "rar5-parts": lambda image, files: rar(
+        image.with_suffix(".part1.rar"), files, volume_size=60_000
+    ),
+    "zip-parts": lambda image, files: packed_by(
+        "zip", image.with_suffix(".zip"), files, "-s", "64k"
+    ),
+    "7z-parts": parts_by_7z,
+    "cab": lambda image, files: packed_by("gcab", image, files, "-cz"),
+    "cpio": lambda image, files: bsdtar(image, files, "newc"),
+    "xar": lambda image, files: bsdtar(image, files, "xar"),
+}
+
+
 def make(kind, folder, files):
     evidence = folder / "evidence"
     evidence.mkdir()
@@ -121,7 +154,7 @@ def make(kind, folder, files):
         (evidence / "file").write_bytes(PACKERS[kind](files))
     else:
         IMAGERS[kind](image := folder / "disk.img", files)
-        for part in list(folder.glob("disk.[0E]*")) or [image]:
+        for part in list(folder.glob("disk.[0E7pz]*")) or [image]:
             part.rename(evidence / part.name)
     (evidence / "last.txt").write_bytes(b"words")
     return evidence
@@ -189,3 +222,11 @@ def test_a_few_failed_reads(disk, files, tmp_path, kind):
 @pytest.mark.parametrize("kind", PACKERS | IMAGERS)
 def test_failed_reads_in_every_kind_of_container(disk, files, tmp_path, kind):
     check(disk, make(kind, tmp_path, files), rounds=25)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["apfs.raw", "vsstest.qcow2", "ad1_test_compressed.ad1"])
+def test_failed_reads_in_public_images(disk, data, tmp_path, name):
+    (evidence := tmp_path / "evidence").mkdir()
+    (evidence / name).write_bytes((data / "public-evidence" / name).read_bytes())
+    check(disk, evidence, rounds=25)

@@ -14,7 +14,7 @@ from facesieve.engine.containers.recovered import Deleted
 from facesieve.engine.damage import is_transient, problem
 from facesieve.engine.errors import PastExpansion
 from facesieve.engine.files import reads
-from facesieve.engine.files.beside import Beside, Folder
+from facesieve.engine.files.beside import Beside
 from facesieve.engine.task import Area
 
 
@@ -40,6 +40,7 @@ class Cursor:
         path: str | None,
         parent: "Cursor | None",
         carve: Carving | None = None,
+        beside: Beside | None = None,
     ) -> None:
         resources = ExitStack()
         weakref.finalize(self, resources.close)
@@ -53,7 +54,7 @@ class Cursor:
         carver = _Fallback(stream, carve, self.in_place) if carve else None
         self.container: Container
         if kind:
-            beside = Folder(path) if path else Beside()
+            beside = beside or Beside()
             resources.callback(beside.close)
             opening = partial(split.open_whole, kind, stream, path, beside)
             self.container = _or_unopened(opening) if carver else opening()

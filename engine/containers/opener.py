@@ -1,22 +1,25 @@
 """Reaching a file's bytes through the containers around it."""
 
 import io
+import math
 import os
 import tempfile
+import weakref
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
-from typing import BinaryIO, Self
+from typing import BinaryIO, Self, cast
 
 from msgspec.structs import replace
 
 from facesieve.engine import locator
-from facesieve.engine.container import SMALL_BYTES, ends, identify
-from facesieve.engine.containers import carving
+from facesieve.engine.container import SMALL_BYTES, Member, identify_stream
+from facesieve.engine.containers import among, carving
 from facesieve.engine.containers.cursor import Carving, Cursor, Spill
 from facesieve.engine.damage import Surviving
 from facesieve.engine.errors import Changed, EvidenceError, PastExpansion, ReadError
 from facesieve.engine.files import reads
+from facesieve.engine.files.beside import Beside, Folder
 from facesieve.engine.files.paths import system_path
 from facesieve.engine.files.stamps import stamp_of
 from facesieve.engine.files.streams import read_some, take, window
@@ -24,6 +27,7 @@ from facesieve.engine.task import Area, Task
 from facesieve.export.errors import FacesieveError, RunError
 
 _KEPT_OPEN = 8
+_MOST_INFLATION = 1100  # of the members that are read as parts of others
 _PIECE = 1 << 20
 
 
@@ -40,6 +44,7 @@ class Opener:
         self._spill_folder = spill_folder
         # By locator, stamp, whether it is for listing, and whether it is of an area.
         self._cursors: dict[tuple[str, str | None, bool, bool], Cursor] = {}
+        self._siblings: dict[tuple[str, str | None], among.Siblings] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -49,6 +54,7 @@ class Opener:
 
     def close(self) -> None:
         self._cursors.clear()
+        self._siblings.clear()
 
     @contextmanager
     def checked(self) -> Iterator[None]:
@@ -86,9 +92,7 @@ class Opener:
 
     def member(self, task: Task) -> tuple[BinaryIO, bool, Cursor]:
         """A member's stream, whether it can be read in place, and its container."""
-        parent = Task(b"", task.locator.rpartition("#")[0], task.origin, task.content)
-        parent.keys, parent.follow, parent.stamp = task.keys[:-1], task.follow, task.stamp
-        key = task.keys[-1]
+        parent, key = _container_of(task), task.keys[-1]
         if key.startswith(carving.KEY):
             cursor = self._holding(parent)
         else:
@@ -107,13 +111,33 @@ class Opener:
 
     def cursor(self, task: Task, listing: bool) -> Cursor:
         stream, parent = self.seekable(task)
-        kind = None if task.area else identify(*ends(stream))
+        kind = None if task.area else identify_stream(stream)
         if kind is None and not self.carves:
             stream.close()
             raise Changed
-        cursor = Cursor(kind, stream, disk_path(task), parent, self.carving(task.area))
+        cursor = Cursor(
+            kind, stream, disk_path(task), parent, self.carving(task.area), self.beside(task)
+        )
         self.keep(task, cursor, listing)
         return cursor
+
+    def beside(self, task: Task) -> Beside:
+        """The files in the same folder, on disk or in the same container."""
+        if path := disk_path(task):
+            return Folder(path)
+        if not task.keys or task.keys[-1].startswith(carving.KEY):
+            return Beside()
+        opener, parent = weakref.proxy(self), _container_of(task)  # cursors must not keep it
+        held: list[Cursor | None] = []
+
+        def reach(key: str, seekable: bool) -> BinaryIO:
+            sibling = replace(parent, locator=locator.inside(parent.locator, key))
+            sibling.keys = (*parent.keys, key)
+            stream, *_, cursor = (opener.seekable if seekable else opener.member)(sibling)
+            held.extend([cursor] * (cursor not in held))
+            return cast(BinaryIO, stream)
+
+        return among.Among(task.keys[-1], task.path, lambda: opener._siblings_in(parent), reach)
 
     def carving(self, area: Area | None = None, first: int = 0) -> Carving | None:
         return Carving(self.progress, area, first) if self.carves else None
@@ -154,6 +178,28 @@ class Opener:
         except OSError as error:
             folder = self._spill_folder or "the temporary folder"
             raise RunError(f"cannot unpack a large file in {folder}: {error.strerror}") from error
+
+    def _siblings_in(self, container: Task) -> among.Siblings:
+        if (key := (container.locator, container.stamp)) not in self._siblings:
+            stream, parent = self.seekable(container)
+            if not (kind := identify_stream(stream)):
+                stream.close()
+                return {}
+            cursor = Cursor(
+                kind, stream, disk_path(container), parent, None, self.beside(container)
+            )
+            most = _MOST_INFLATION * cursor.size if cursor.container.limited else math.inf
+            found = among.siblings(self._surviving_members(cursor), most)
+            self._siblings = dict([*self._siblings.items()][-_KEPT_OPEN:]) | {key: found}
+        return self._siblings[key]
+
+    def _surviving_members(self, cursor: Cursor) -> Iterator[Member]:
+        """The container's own record tells of its damage."""
+        with suppress(EvidenceError):
+            while member := cursor.next():
+                self.progress()
+                yield member
+        reads.check()
 
     def _recall(self, task: Task, listing: bool) -> Cursor | None:
         key = task.locator, task.stamp, listing, bool(task.area)
@@ -210,6 +256,13 @@ class Opener:
             first = take(pieces, SMALL_BYTES)
             whole = len(first) <= SMALL_BYTES
             return io.BytesIO(first) if whole else self.spill(chain([first], pieces)), None
+
+
+def _container_of(task: Task) -> Task:
+    """It keeps the member's path, which holds its own."""
+    parent = Task(task.path, task.locator.rpartition("#")[0], task.origin, task.content)
+    parent.keys, parent.follow, parent.stamp = task.keys[:-1], task.follow, task.stamp
+    return parent
 
 
 def disk_path(task: Task) -> str | None:

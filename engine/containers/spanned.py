@@ -39,9 +39,13 @@ def open_parts(stream: BinaryIO, beside: Beside) -> Parts | None:
     return Parts(stream, beside, end) if end and end.last_part else None
 
 
-def parts_of(name: str, beside: Beside) -> list[str]:
-    end = _end(beside.ends(name, END_BYTES)[1])
-    return [parts.zip_part(name, number + 1) for number in range(end.last_part if end else 0)]
+def has_parts(tail: bytes) -> bool:
+    return bool((end := _end(tail)) and end.last_part)
+
+
+def takes(leader: str, name: str, beside: Beside) -> bool:
+    end = _end(beside.end(leader, END_BYTES))
+    return any(name == parts.zip_part(leader, n + 1) for n in range(end.last_part if end else 0))
 
 
 class Parts:
@@ -70,7 +74,7 @@ class Parts:
         return start
 
     def _lacks(self, part: int) -> MissingPart:
-        return MissingPart(f"a part of the archive is missing: {self._names[part]}")
+        return MissingPart(f"part {part + 1} of the split archive is missing from its folder")
 
 
 def _tail(stream: BinaryIO) -> bytes:

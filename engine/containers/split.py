@@ -4,50 +4,58 @@ import bisect
 import io
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from importlib import import_module
-from itertools import accumulate, takewhile
+from itertools import accumulate
 from typing import BinaryIO
 
-from facesieve.engine.container import HEAD_BYTES, Container, Kind, Member, identify, open_container
+from facesieve.engine.container import Container, Kind, Member, identify_stream, open_container
 from facesieve.engine.damage import describe, is_transient
 from facesieve.engine.errors import MissingPart, Refused
 from facesieve.engine.files import parts
-from facesieve.engine.files.beside import Beside
+from facesieve.engine.files.beside import Beside, Folder
 from facesieve.engine.files.streams import random_access
 from facesieve.export.errors import RunError
 
 STRAY = "one part of a split archive, and another part is missing from its folder"
 _CUT_UP = ("zip", "sevenzip", "rar", "cab", "tar", "compressed", "libarchive", "virtual")
-_WITH_PARTS = ("zip", "rar", "virtual", "ad1")  # these modules have `parts_of`
+# These modules have `takes(leader, name, beside)`, which says whether a leader reads a file.
+_WITH_PARTS = ("zip", "rar", "virtual", "ad1", "embedded")
 
 
 def open_whole(kind: Kind, stream: BinaryIO, path: str | None, beside: Beside) -> Container:
     """Opens a container, joined to its later pieces if it was cut up."""
-    if kind.module == "zip" and parts.leaders(beside.name) and not _starts_as_zip(stream):
-        return Unfinished(open_container(kind, stream, path, beside), always=True)  # a last piece
-    if kind.module not in _CUT_UP or not next(parts.pieces_after(beside.name), None):
-        return open_container(kind, stream, path, beside)
+    opening = partial(open_container, kind, stream, path, beside)
+    if kind.module not in _CUT_UP or not beside.may_be_named:
+        return opening()
+    if kind.module == "zip" and not _starts_as_zip(stream) and parts.leaders(beside.name):
+        return Unfinished(opening(), always=True)  # a last piece
+    # Inside another container a name is costly to learn, so it is asked only of what is cut.
+    is_asked = path or kind.module in ("zip", "sevenzip")
+    if not is_asked or _is_whole(stream) or not next(parts.pieces_after(beside.name), None):
+        return opening()
     later = _pieces(beside.name, beside)
-    lacking = _lacking()
-    with blaming(lacking):
+    with blaming(_lacking()):
         whole = Unfinished(open_container(kind, joined([stream, *later], beside), None, beside))
     whole.other_bytes += sum(beside.size(name) or 0 for name in later)
     return whole
 
 
-def leader_of(beside: Beside) -> str | None:
+def leader_of(name: str, beside: Beside) -> str | None:
     """The file whose record lists this one's files. It must really read this one."""
     with closing(beside):
-        for leader in parts.leaders(beside.name):
-            if beside.size(leader) is None or not (
-                kind := identify(*beside.ends(leader, HEAD_BYTES))
-            ):
+        for leader in parts.leaders(name) if beside.may_be_named else ():
+            if beside.size(leader) is None:
                 continue
-            if kind.module in _CUT_UP and beside.name in _pieces(leader, beside):
+            stream = joined([leader], beside)
+            if not (kind := identify_stream(stream)):
+                continue
+            joins = ("zip", "sevenzip") if not isinstance(beside, Folder) else _CUT_UP
+            if kind.module in joins and not _is_whole(stream) and name in _pieces(leader, beside):
                 return leader
             if kind.module in _WITH_PARTS:
                 module = import_module(f"{__package__}.{kind.module}")
-                if beside.name in module.parts_of(leader, beside):
+                if module.takes(leader, name, beside):
                     return leader
     return None
 
@@ -84,20 +92,16 @@ def blaming(missing: MissingPart | None) -> Iterator[None]:
         raise MissingPart(f"{missing} ({describe(error)})") from error
 
 
-class Unfinished(Container):
-    """A container that may lack a later part, or with `always` is known to."""
+class Wrapper(Container):
+    """Another container, for a subclass to add to."""
 
-    def __init__(self, inner: Container, always: bool = False) -> None:
-        self._inner, self._always = inner, always
-        self._missing = MissingPart(STRAY) if always else _lacking()
+    def __init__(self, inner: Container) -> None:
+        self._inner = inner
         self.sequential, self.limited, self.format = inner.sequential, inner.limited, inner.format
         self.count, self.other_bytes = inner.count, inner.other_bytes
 
     def members(self) -> Iterator[Member]:
-        with blaming(self._missing):
-            yield from self._inner.members()
-        if self._always:
-            raise self._missing
+        return self._inner.members()
 
     def open(self, key: str) -> BinaryIO:
         return self._inner.open(key)
@@ -107,6 +111,31 @@ class Unfinished(Container):
 
     def close(self) -> None:
         self._inner.close()
+
+
+class Unfinished(Wrapper):
+    """A container that may lack a later part, or with `always` is known to."""
+
+    def __init__(self, inner: Container, always: bool = False) -> None:
+        super().__init__(inner)
+        self._always, self._missing = always, MissingPart(STRAY) if always else _lacking()
+
+    def members(self) -> Iterator[Member]:
+        with blaming(self._missing):
+            yield from super().members()
+        if self._always:
+            raise self._missing
+
+
+def _is_whole(stream: BinaryIO) -> bool:
+    """True for a ZIP or a 7z archive that has its end."""
+    from facesieve.engine.containers.spanned import has_end
+
+    stream.seek(0)
+    if (head := stream.read(32)).startswith(b"7z"):
+        end = 32 + int.from_bytes(head[12:20], "little") + int.from_bytes(head[20:28], "little")
+        return end <= stream.seek(0, io.SEEK_END)
+    return head.startswith((b"PK", b"MZ")) and has_end(stream)
 
 
 def _starts_as_zip(stream: BinaryIO) -> bool:
@@ -119,8 +148,6 @@ def _lacking() -> MissingPart:
 
 
 def _pieces(first: str, beside: Beside) -> list[str]:
-    """A numbered file that starts as the first does is a whole archive, and no piece."""
-    if not (named := parts.present(parts.pieces_after(first), beside)):
-        return []
-    start = beside.ends(first, 4)[0]
-    return list(takewhile(lambda name: beside.ends(name, 4)[0] != start, named))
+    """Numbered files that start alike are whole archives, and no pieces."""
+    named = parts.present(parts.pieces_after(first), beside)
+    return named if named and beside.start(named[0], 4) != beside.start(first, 4) else []

@@ -59,7 +59,7 @@ def open_among(format: str, stream: BinaryIO, beside: Beside) -> Container:
     return Zip(stream)
 
 
-parts_of = spanned.parts_of
+takes = spanned.takes
 
 
 class Zip(Container):

@@ -15,6 +15,8 @@ _KEPT_OPEN = 16  # a set may have thousands of files
 class Beside:
     """The files in the same folder, by name. This base class stands for a file that has none."""
 
+    may_be_named = True  # False if it is known, at no cost, that `name` is not that of a part
+
     def __init__(self) -> None:
         self._open: dict[str, BinaryIO] = {}
 
@@ -46,20 +48,24 @@ class Beside:
             self._open.pop(next(iter(self._open))).close()
         file.seek(offset)
         if len(piece := file.read(count)) < count:
-            error = OSError(errno.EIO, f"{name} has become shorter")
-            reads.note(error)
-            raise error
+            raise self._shorter(name)
         return piece
 
-    def ends(self, name: str, count: int) -> tuple[bytes, bytes]:
-        """A file's first and last `count` bytes, or all of a shorter one."""
+    def start(self, name: str, count: int) -> bytes:
+        """A file's first `count` bytes, or all of a shorter one."""
+        return self.read_at(name, 0, min(count, self.size(name) or 0))
+
+    def end(self, name: str, count: int) -> bytes:
         size = self.size(name) or 0
-        count = min(count, size)
-        return self.read_at(name, 0, count), self.read_at(name, size - count, count)
+        return self.read_at(name, max(0, size - count), min(count, size))
 
     def close(self) -> None:
         while self._open:
             self._open.popitem()[1].close()
+
+    def _shorter(self, name: str) -> Exception:
+        reads.note(error := OSError(errno.EIO, f"{name} has become shorter"))
+        return error
 
 
 class Folder(Beside):

@@ -5,7 +5,7 @@ import time
 
 from facesieve.engine import locator
 from facesieve.engine.container import SMALL_BYTES, Member
-from facesieve.engine.containers import carving
+from facesieve.engine.containers import among, carving
 from facesieve.engine.containers.cursor import Cursor
 from facesieve.engine.containers.opener import Opener
 from facesieve.engine.damage import Surviving, problem
@@ -113,5 +113,5 @@ def _carry(task: Task, cursor: Cursor, opener: Opener, member: Member) -> None:
     with cursor.open(member.key) as stream:
         pieces = Surviving(opener.pieces(stream, task.allowance))
         content = take(pieces, SMALL_BYTES)
-    if len(content) <= SMALL_BYTES:
+    if len(content) <= SMALL_BYTES and not among.is_in_a_set(member.name, content):
         task.content, task.damage = content, pieces.damage

@@ -15,7 +15,7 @@ from facesieve.engine.container import (
     TAIL_BYTES,
     Kind,
     ends,
-    identify,
+    identify_stream,
     utc_time,
 )
 from facesieve.engine.containers import appended, carving, refused, split
@@ -24,8 +24,7 @@ from facesieve.engine.containers.cursor import Cursor
 from facesieve.engine.containers.opener import Opener, disk_path
 from facesieve.engine.damage import Surviving, problem
 from facesieve.engine.errors import Changed, EvidenceError, Refused
-from facesieve.engine.files import reads, segments
-from facesieve.engine.files.beside import Folder
+from facesieve.engine.files import parts, reads, segments
 from facesieve.engine.files.hashes import Hashes
 from facesieve.engine.files.paths import system_path
 from facesieve.engine.files.randomness import looks_encrypted
@@ -38,6 +37,8 @@ from facesieve.engine.task import Action, Finding, Outcome, Page, Task
 from facesieve.engine.worker.list_members import MAX_DEPTH, next_page
 
 _SEARCHED_AT_ONCE = 1 << 16
+# How a wiped disk and an Apple disk image's first chunk begin. Only their ends say what they are.
+_TOLD_BY_ITS_END = (bytes(440), b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda", b"bvx")
 
 
 class Reading:
@@ -152,10 +153,11 @@ class Reading:
             if len(first) <= SMALL_BYTES:
                 self._read_whole(first, pieces.damage)
             else:
-                self._sniff(first[:HEAD_BYTES], b"")
+                self._sniff(io.BytesIO(first), (first[:HEAD_BYTES], b""))
                 hashed = self._hashing(chain([first], pieces), pieces)
-                if self.record.format:
+                if self.record.format or (not self._leader and first.startswith(_TOLD_BY_ITS_END)):
                     self.content = self._opener.spill(hashed)
+                    self._sniff(self.content)
                 elif self._is_to_carve():
                     self.content = self._spill_from_first_find(hashed)
                 else:
@@ -175,11 +177,11 @@ class Reading:
     def _read_whole(self, content: bytes, damage: Finding | None) -> None:
         self.content = content
         self._note_hashes(Hashes(content), damage)
-        self._sniff(content[:HEAD_BYTES], content[-TAIL_BYTES:])
+        self._sniff(io.BytesIO(content), (content[:HEAD_BYTES], content[-TAIL_BYTES:]))
 
     def _read_in_place(self, stream: BinaryIO) -> None:
         self.content = stream
-        self._sniff(*ends(stream))
+        self._sniff(stream)
         if self._kind and self.task.action == Action.SCAN:
             return  # hashed by a task of its own, while the members are scanned
         is_video = self.record.format in VIDEO_FORMATS
@@ -215,13 +217,16 @@ class Reading:
             record.size = hashes.size
             record.md5, record.sha1, record.sha256 = hashes.digests()
 
-    def _sniff(self, head: bytes, tail: bytes) -> None:
+    def _sniff(self, stream: BinaryIO, known: tuple[bytes, bytes] | None = None) -> None:
         size = SMALL_BYTES if self.record.size is None else self.record.size  # unknown if large
-        if path := disk_path(self.task):
-            self._leader = split.leader_of(Folder(path))
-        if not self._leader and (kind := identify(head, tail)):
+        head, _ = known = known or ends(stream)
+        name = os.path.basename(disk_path(self.task) or os.fsdecode(self.task.path))
+        if parts.leaders(name) and (self.task.origin or self.task.keys):
+            self._leader = split.leader_of(name, self._opener.beside(self.task))
+        if not self._leader and (kind := identify_stream(stream, known)):
+            self.record.looks_encrypted = False
             self.record.format, self._kind = kind.format, kind if kind.module else None
-        else:
+        elif not self._leader:
             self.record.looks_encrypted = looks_encrypted(head, size)
 
     def _conclude(self) -> None:
@@ -286,7 +291,9 @@ class Reading:
         stream = io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content
         self.content = None  # the cursor closes it
         carve = self._opener.carving(first=first)
-        return Cursor(kind, stream, disk_path(self.task), self._parent, carve)
+        return Cursor(
+            kind, stream, disk_path(self.task), self._parent, carve, self._opener.beside(self.task)
+        )
 
     def _open_container(self, kind: Kind) -> None:
         cursor = self._cursor(kind)
@@ -311,7 +318,7 @@ def _continues_a_container(path: str) -> bool:
     if not (first := segments.first_raw_segment(path)):
         return False
     with reads.open_sibling(system_path(first)) as stream:
-        kind = identify(*ends(stream))
+        kind = identify_stream(stream)
     return bool(kind and kind.format in ("disk", "iso"))
 
 

@@ -27,7 +27,13 @@ def rar(target, files, **options):
 
 def packed_by(program, target, files, *options):
     """For a program that takes its options, the archive, and then the files."""
-    run(program, *options, target, *files, cwd=tree(target.parent.with_name("source"), files))
+    run(
+        program,
+        *options,
+        target,
+        *files,
+        cwd=tree(target.parent.with_name(f"{target.parent.name}-source"), files),
+    )
     return target
 
 

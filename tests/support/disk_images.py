@@ -235,3 +235,33 @@ def listing(path):
 
 def contents(members):
     return {name: content for name, (_, content) in members.items() if content is not None}
+
+
+def lvm(volumes, identity="p" * 32):
+    """A physical volume as `pvcreate` lays it out, less checksums. Its extents are of 64 KiB.
+
+    The first volume's halves are swapped, and the second is striped over its own two halves.
+    """
+    data, text = b"", ""
+    for number, (name, content) in enumerate(volumes.items()):
+        first, half, middle = len(data) >> 16, len(content) >> 17, len(content) // 2
+        if number:
+            rows = [content[at : at + 4096] for at in range(0, len(content), 4096)]
+            data += b"".join(rows[::2] + rows[1::2])
+            segments = [(0, 2 * half, f'"pv0", {first}, "pv0", {first + half}')]
+        else:
+            data += content[middle:] + content[:middle]
+            segments = [(0, half, f'"pv0", {first + half}'), (half, half, f'"pv0", {first}')]
+        text += f'{name} {{\nstatus = ["READ", "VISIBLE"]\n'
+        for index, (start, count, stripes) in enumerate(segments, 1):
+            text += f"segment{index} {{\nstart_extent = {start}\nextent_count = {count} # a note\n"
+            text += f'type = "striped"\nstripe_size = 8\nstripes = [\n{stripes}\n]\n}}\n'
+        text += "}\n"
+    text = (
+        f'group {{\nextent_size = 128\nphysical_volumes {{\npv0 {{\nid = "{identity}"\n'
+        f"pe_start = 128\n}}\n}}\nlogical_volumes {{\n{text}}}\n}}\n"
+    ).encode()
+    label = struct.pack("<8sQ4xI8s32s", b"LABELONE", 1, 32, b"LVM2 001", identity.encode())
+    label += struct.pack("<2Q24x2Q", 65536 + len(data), 65536, 4096, 61440)
+    area = struct.pack("<40x2Q", 512, len(text)).ljust(512, b"\0") + text
+    return (bytes(512) + label).ljust(4096, b"\0") + area.ljust(61440, b"\0") + data

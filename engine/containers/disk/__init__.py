@@ -1,12 +1,14 @@
 """Raw and E01 disk images, and ISO discs. Opening them needs the `disk` extra."""
 
+import io
 import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from facesieve.engine.container import Container
+from facesieve.engine.container import HEAD_BYTES, Container
+from facesieve.engine.containers.disk import backups
 from facesieve.engine.errors import MissingExtra
 
 _EWF = (b"EVF\t\r\n\xff\0", b"EVF2\r\n\x81\0")
@@ -28,8 +30,13 @@ _SIGNATURES = (
     (1024, re.compile(rb"H\+\0\x04|HX\0\x05")),
     (1024, re.compile(rb"BD.{122}H\+", re.DOTALL)),  # HFS+ in the wrapper for older systems
     (9564, re.compile(rb"\x54\x19\x01\0|\x19\x01\x54\x19")),  # UFS 1, and 2 from makefs
+    (32, re.compile(rb"NXSB\0")),  # APFS
+    (512, re.compile(rb"LABELONE.{16}LVM2 001", re.DOTALL)),
+    (2048, re.compile(rb"PM\0\0\0\0\0.{41}Apple_|EFI PART", re.DOTALL)),
     (66908, re.compile(rb"\x19\x01\x54\x19")),  # UFS 2
 )
+USUAL_STARTS = tuple(512 * sector for sector in (32, 40, 63, 64, 128, 256, 2048, 8192, 32768))
+_VOLUME_HEAD = 4096
 
 
 def sniff(head: bytes, tail: bytes) -> str | None:
@@ -39,9 +46,29 @@ def sniff(head: bytes, tail: bytes) -> str | None:
         return None
     if head.startswith(b"\x01CD001", 32768):
         return "iso"
-    if _has_mbr(head) or any(signature.match(head, at) for at, signature in _SIGNATURES):
-        return "disk"
-    return None
+    return "disk" if _has_mbr(head) or has_signature(head) else None
+
+
+def probe(stream: BinaryIO, head: bytes) -> str | None:
+    """A disk whose first sectors are wiped: by a spare sector, or a volume at a usual place."""
+    if len(head) < HEAD_BYTES or (size := stream.seek(0, io.SEEK_END)) % 512:
+        return None
+
+    def read(at: int, count: int) -> bytes:
+        stream.seek(max(0, at))
+        return head[at : at + count] if 0 <= at <= len(head) - count else stream.read(count)
+
+    last = read(size - 4096, 4096)
+    is_disk = (
+        b"EFI PART" in (last[:8], last[-512:-504])
+        or any(backups.patches(read, size))
+        or any(has_signature(read(at, _VOLUME_HEAD)) for at in USUAL_STARTS if at < size)
+    )
+    return "disk" if is_disk else None
+
+
+def has_signature(head: bytes) -> bool:
+    return any(signature.match(head, at) for at, signature in _SIGNATURES)
 
 
 def _has_mbr(head: bytes) -> bool:

@@ -50,6 +50,15 @@ class FileSystem:
         self._reader = reader
         return random_access(content.read_at, content.size)
 
+    def layout(self, key: str) -> tuple[object, list[tuple[int, int]] | None]:
+        """What decides an NTFS stream's content, and the extents that hold it if they are known."""
+        inode, stream, _ = map(int, key.split(":"))
+        self._reader = reader = self._reader or self._open()
+        with suppress(OSError, RuntimeError, EvidenceError), self._image.reading():
+            return ntfs.layout(reader.open_meta(inode=inode), stream, reader.info.block_size)
+        reads.check()
+        return None, None
+
     def lost(self, what: str) -> EvidenceError:
         if self._is_cut:
             return MissingPart(f"{what}: {PAST_THE_END}")

@@ -98,18 +98,12 @@ class Mapped(Image):
         return b"".join(run.source.read_at(run.offset, run.size) for _, run in runs)
 
     def stored(self, start: int, end: int) -> Iterator[tuple[int, int]]:
-        return merged(self._stored(start, min(end, self.size)))
-
-    def _stored(self, start: int, end: int) -> Iterator[tuple[int, int]]:
-        try:
-            for steps, (start_of_run, run) in enumerate(self._runs(start, end)):
-                if steps > self.most_runs + _FREE_STEPS:
-                    raise PastExpansion
-                shift = start_of_run - run.offset
-                for first, past in run.source.stored(run.offset, run.offset + run.size):
-                    yield first + shift, past + shift
-        except MissingPart as error:  # a table is cut off, and so is what it led to
-            self.damage = self.damage or error
+        for steps, (start_of_run, run) in enumerate(self._runs(start, min(end, self.size))):
+            if steps > self.most_runs + _FREE_STEPS:
+                raise PastExpansion
+            shift = start_of_run - run.offset
+            for first, past in run.source.stored(run.offset, run.offset + run.size):
+                yield first + shift, past + shift
 
     def _runs(self, start: int, end: int) -> Iterator[tuple[int, Run]]:
         while start < end:
@@ -134,19 +128,3 @@ class Listed(Mapped):
                 return Run(run.size - skip, run.source, run.offset + skip)
         end = self._starts[after] if after < len(self._starts) else self.size
         return Run(end - offset, self._rest, offset)
-
-
-def part_of(image: Image, start: int, size: int) -> Image:
-    return Listed([(0, Run(size, image, start))], size)
-
-
-def merged(extents: Iterable[tuple[int, int]]) -> Iterator[tuple[int, int]]:
-    """Joins those that touch or overlap. They come in order."""
-    held: tuple[int, int] | None = None
-    for start, end in extents:
-        if held and start > held[1]:
-            yield held
-            held = None
-        held = (held[0], max(held[1], end)) if held else (start, end)
-    if held:
-        yield held

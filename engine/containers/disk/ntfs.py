@@ -56,3 +56,21 @@ def located_clusters(stream: Any) -> int | None:
     """How many clusters precede the first whose place is lost. The Sleuth Kit gives it as zeros."""
     lost = (run.offset for run in stream if int(run.flags) & tsk.TSK_FS_ATTR_RUN_FLAG_FILLER)
     return next(lost, None)
+
+
+def layout(
+    file: Any, wanted: int, cluster_bytes: int
+) -> tuple[object, list[tuple[int, int]] | None]:
+    """A small stream lies in the file's entry, so it is told by its bytes."""
+    for stream in streams(file):
+        info = stream.info
+        if info.id != wanted and (wanted >= 0 or info.name):
+            continue
+        if not int(info.flags) & tsk.TSK_FS_ATTR_NONRES:
+            return file.read_random(0, info.size, info.type, info.id), []
+        runs = [(run.addr, run.len, int(run.flags)) for run in stream]
+        held = [
+            (at * cluster_bytes, (at + n) * cluster_bytes) for at, n, flags in runs if not flags
+        ]
+        return (int(info.flags), runs), held
+    return None, None

@@ -32,11 +32,11 @@ def sniff(head: bytes, tail: bytes) -> str | None:
 
 def open_among(format: str, stream: BinaryIO, beside: Beside) -> Container:
     head = stream.read(_END_BYTES)
-    later = _later(beside.name, beside) if _is_part(head) else []
+    later = _later(beside.name, beside) if is_part(head) else []
     files: list[BinaryIO | str] = [stream, *later]
     whole = split.joined(files, beside)
     size = whole.seek(0, io.SEEK_END)
-    missing = MissingPart(split.STRAY) if _is_part(head) else None
+    missing = MissingPart(split.STRAY) if is_part(head) else None
     archive: Container
     with split.blaming(missing):
         if head.startswith(_RAR5):
@@ -55,8 +55,13 @@ def open_among(format: str, stream: BinaryIO, beside: Beside) -> Container:
     return split.Unfinished(archive, always=bool(_GOES_ON.search(whole.read())) or _is_later(head))
 
 
-def parts_of(name: str, beside: Beside) -> list[str]:
-    return _later(name, beside) if _is_part(beside.ends(name, _END_BYTES)[0]) else []
+def takes(leader: str, name: str, beside: Beside, head: bytes | None = None) -> bool:
+    """`head` is the archive's start, where that is not the leader's."""
+    return (
+        is_part(head or beside.start(leader, _END_BYTES))
+        and name in parts.present(parts.rar_parts_after(leader), beside)
+        and is_part(beside.start(name, _END_BYTES))
+    )
 
 
 class _Rar5(Archive):
@@ -72,14 +77,14 @@ class _Rar5(Archive):
 
 def _later(name: str, beside: Beside) -> list[str]:
     named = parts.present(parts.rar_parts_after(name), beside)
-    return list(takewhile(lambda part: _is_part(beside.ends(part, _END_BYTES)[0]), named))
+    return list(takewhile(lambda part: is_part(beside.start(part, _END_BYTES)), named))
 
 
 def _flags4(head: bytes) -> int:
     return int.from_bytes(head[10:12], "little")
 
 
-def _is_part(head: bytes) -> bool:
+def is_part(head: bytes) -> bool:
     if head.startswith(_RAR4):
         return bool(_flags4(head) & IS_PART)
     main = head.startswith(_RAR5) and _MAIN5.match(head)

@@ -42,7 +42,7 @@ def open_among(format: str, stream: BinaryIO, beside: Beside) -> Container:
     return container
 
 
-def parts_of(name: str, beside: Beside) -> list[str]:
+def takes(leader: str, name: str, beside: Beside) -> bool:
     from facesieve.engine.containers.virtual import vmdk
 
-    return vmdk.extents_of(name, beside)
+    return name in vmdk.extents_of(leader, beside)

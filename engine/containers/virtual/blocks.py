@@ -32,6 +32,12 @@ class Blocks(Mapped):
             return int(self.fields(layout, table + number * width)[0])  # which says why not
         return int(struct.unpack_from(layout, page, at)[0])
 
+    def empty_entries(self, width: int, table: int, number: int) -> int:
+        """How many are zero from this one, which is, to the end of its page."""
+        page, skip = divmod(number * width, _PAGE)
+        rest = self._page(table + page * _PAGE)[skip:]
+        return max(1, (len(rest) - len(rest.lstrip(b"\0"))) // width)
+
     def inherited(self, offset: int, size: int) -> Run:
         """What this file does not hold. A disk may have grown larger than its parent."""
         if offset >= self.parent.size:

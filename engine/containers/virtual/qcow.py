@@ -46,7 +46,8 @@ class _Qcow(Blocks):
         number, within = divmod(offset, self._span)
         table = self.entry(">Q", self._table, number)
         if not (table := table if self._version == 1 else table & _PLACE):
-            return self.inherited(offset, self._span - within)
+            empty = self.empty_entries(8, self._table, number)
+            return self.inherited(offset, empty * self._span - within)
         number, skip = divmod(within, self._cluster)
         size, has_subclusters = self._cluster - skip, self._features & _HAS_SUBCLUSTERS
         entry = self.entry(">Q", table, 2 * number if has_subclusters else number)
@@ -57,7 +58,10 @@ class _Qcow(Blocks):
             return self._subcluster(offset, held, self.entry(">Q", table, 2 * number + 1))
         if entry & 1 and self._version > 1:
             return Run(size, ZEROS)
-        return held if entry else self.inherited(offset, size)
+        if entry:
+            return held
+        size = self.empty_entries(8, table, number) * self._cluster - skip
+        return self.inherited(offset, min(size, self._span - within))
 
     def _subcluster(self, offset: int, held: Run, bitmaps: int) -> Run:
         """32 bits say which are held, and 32 which are zeros."""

@@ -52,7 +52,7 @@ def open_image(file: Image, chain: Chain) -> Image:
 
 
 def extents_of(descriptor: str, beside: Beside) -> list[str]:
-    if (start := beside.ends(descriptor, _MOST_DESCRIPTOR_BYTES)[0])[:4] in (_HOSTED, _ESX):
+    if (start := beside.start(descriptor, _MOST_DESCRIPTOR_BYTES))[:4] in (_HOSTED, _ESX):
         return []
     return [
         found for _, _, name, _ in _EXTENT.findall(_text(start)) if (found := beside.find(name))

@@ -1,5 +1,8 @@
 """RAR, cabinet, cpio and XAR archives, and the rarer compressed streams."""
 
+import struct
+from functools import reduce
+
 import pytest
 import rars
 
@@ -14,7 +17,27 @@ def filtered(program):
     return lambda target, files: target.write_bytes(run(program, "-cf", input=tarred(files)))
 
 
+def lha(target, files):
+    """Stored, with headers of level 0: no packaged program writes the format."""
+    with target.open("wb") as archive:
+        for name, content in files.items():
+            fields = b"-lh0-", len(content), len(content), 0x50210000, 0x20, 0, len(name.encode())
+            header = struct.pack("<5sIIIBBB", *fields) + name.encode() + crc16(content)
+            archive.write(bytes([len(header), sum(header) % 256]) + header + content)
+        archive.write(b"\0")
+
+
+def crc16(content):
+    table = list(range(256))
+    for _ in range(8):
+        table = [entry >> 1 ^ 0xA001 * (entry & 1) for entry in table]
+    return reduce(lambda crc, byte: crc >> 8 ^ table[crc % 256 ^ byte], content, 0).to_bytes(
+        2, "little"
+    )
+
+
 MAKERS = {
+    "lha": lha,
     "rar4": lambda target, files: rar(target, files, format="rar29"),
     "rar4-solid": lambda target, files: rar(target, files, format="rar29", solid=True),
     "rar2": lambda target, files: rar(target, files, format="rar20"),

@@ -8,7 +8,6 @@ from facesieve.engine.errors import Refused
 SAMPLES = {
     "dvr": bytes(528) + b"HIKVISION@HANGZHOU",
     "luks": b"LUKS\xba\xbe\0\2",
-    "apfs": bytes(32) + b"NXSB\0\x10\0\0",
     "btrfs": bytes(65600) + b"_BHRfS_M",
 }
 

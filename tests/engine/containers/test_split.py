@@ -6,7 +6,8 @@ import pytest
 from facesieve.engine.containers.opener import Opener
 from facesieve.engine.files.stamps import stamp_of
 from support.archives import FILES, expected, fuzz, hashes, packed_by, rar, read
-from support.disk_images import run
+from support.disk_images import ext4, run
+from support.needs import require_module
 from support.scans import tarred, zipped
 
 
@@ -90,6 +91,32 @@ def test_parts_without_their_leader_never_look_clean(parts):
     for part in parts[1:]:
         record, retry = read(part)[""]
         assert (record.status in ("refused", "partial", "failed"), retry) == (True, True), record
+
+
+OUTER = {
+    "zip": lambda path, files: path.write_bytes(zipped(files)),
+    "tar.gz": lambda path, files: path.write_bytes(tarred(files, "gz")),
+    "disk": ext4,
+}
+
+
+@pytest.mark.parametrize("outer", OUTER)
+def test_a_set_inside_a_container(parts, tmp_path, outer):
+    if outer == "disk":
+        require_module("pytsk3")
+    OUTER[outer](
+        path := tmp_path / "outer", {f"d/{part.name}": part.read_bytes() for part in parts}
+    )
+    found = read(path)
+    statuses = [found[f"d/{part.name}"][0].status for part in parts]
+    if parts[0].name == "a.tar.gz.aa":  # joined only on disk
+        assert set(statuses) <= {"partial", "refused"}
+        return
+    assert statuses == ["container"] + ["skipped"] * (len(parts) - 1)
+    assert set(hashes(found).values()) > set(expected(FILES).values())
+    (last,) = (record for name, (record, _) in found.items() if name.endswith("last.bin"))
+    with Opener() as opener, opener.reopen(last.locator) as stream:
+        assert stream.read() == FILES["last.bin"]
 
 
 def test_numbered_archives_that_are_whole_stay_apart(tmp_path):

@@ -1,9 +1,12 @@
 """Virtual disks as a worker reads them."""
 
 import os
+import struct
+import zlib
 
 import pytest
 
+from facesieve.engine.container import SMALL_BYTES
 from facesieve.engine.containers.opener import Opener
 from facesieve.engine.files.stamps import stamp_of
 from support import disk_images
@@ -27,9 +30,25 @@ def test_files_are_read_and_found_again(raw, tmp_path, kind):
         assert stream.read() == FILES["last.bin"]
 
 
-@pytest.mark.parametrize("kind", ["vhd-fixed", "vmdk-stream", "qcow2", "dmg"])
+@pytest.mark.parametrize(
+    "kind", ["vhd-fixed", "vmdk-stream", "vmdk-flat", "vmdk-split", "qcow2", "dmg"]
+)
 def test_a_disk_in_a_zip(raw, tmp_path, kind):
-    (tmp_path / "a").write_bytes(zipped({"in": convert(raw, tmp_path / "in", kind).read_bytes()}))
+    convert(raw, tmp_path / "in.vmdk", kind)
+    (tmp_path / "a").write_bytes(
+        zipped({file.name: file.read_bytes() for file in tmp_path.iterdir()})
+    )
+    members = {name: sum for name, sum in hashes(read(tmp_path / "a")).items() if "!/" in name}
+    assert members == expected(FILES, "in.vmdk!/")
+
+
+def test_a_large_dmg_in_a_zip_is_known_by_its_end(raw, tmp_path):
+    content = convert(raw, tmp_path / "in", "dmg").read_bytes()
+    start = zlib.compress(b"").ljust(SMALL_BYTES, b"\0")
+    (at,) = struct.unpack_from(">Q", trailer := bytearray(content[-512:]), 216)
+    struct.pack_into(">Q", trailer, 24, len(start))
+    struct.pack_into(">Q", trailer, 216, len(start) + at)
+    (tmp_path / "a").write_bytes(zipped({"in": start + content[:-512] + trailer}))
     assert hashes(read(tmp_path / "a")).items() > expected(FILES, "in!/").items()
 
 
