@@ -31,7 +31,7 @@ def open_among(format: str, stream: BinaryIO, beside: Beside) -> Container:
     if number > 1:
         raise StraySegment("a later part of an AD1 file, and an earlier one is missing")
     later = _later(beside.name, beside) if count > 1 else []
-    files = [split.joined([file], beside) for file in (stream, *later)]
+    files = [stream, *(split.joined([name], beside) for name in later)]
     bodies = [window(file, _MARGIN, split.size_of(file, beside) - _MARGIN) for file in files]
     container = _Ad1(split.joined([*bodies], beside), len(files) < count)
     container.other_bytes = sum(beside.size(name) or 0 for name in later)

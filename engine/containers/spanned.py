@@ -86,9 +86,9 @@ def _end(tail: bytes) -> _End | None:
     at = tail.rfind(b"PK\x05\x06", 0, max(0, len(tail) - _END.size + 4))
     if at < 0:
         return None
-    end, locator = _End(*_END.unpack_from(tail, at), None), at - _LOCATOR_BYTES
+    end, locator = _End._make((*_END.unpack_from(tail, at), None)), at - _LOCATOR_BYTES
     if locator >= _END64.size and tail.startswith(b"PK\x06\x06", locator - _END64.size):
-        end = _End(*_END64.unpack_from(tail, locator - _END64.size), len(tail) - locator)
+        end = _End._make((*_END64.unpack_from(tail, locator - _END64.size), len(tail) - locator))
     is_last = at + _END.size + int.from_bytes(tail[at + 20 : at + 22], "little") == len(tail)
     return end if is_last and end.index_part <= end.last_part <= _MOST_PARTS else None
 

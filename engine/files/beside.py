@@ -43,7 +43,8 @@ class Beside:
 
     def read_at(self, name: str, offset: int, count: int) -> bytes:
         """Exactly these bytes, which lie within the file's size."""
-        file = self._open[name] = self._open.pop(name, None) or self.open(name)
+        file = self._open.pop(name) if name in self._open else self.open(name)
+        self._open[name] = file
         if len(self._open) > _KEPT_OPEN:
             self._open.pop(next(iter(self._open))).close()
         file.seek(offset)
