@@ -1,6 +1,7 @@
 """Times a file's stages in this thread, with the code that a scan runs."""
 
 import io
+import os
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -14,9 +15,10 @@ from facesieve.bench.timing.messages import Seen
 from facesieve.bench.timing.windows import windows
 from facesieve.engine import medium
 from facesieve.engine.backend import Backend, Network
-from facesieve.engine.container import SMALL_BYTES, ends, identify
+from facesieve.engine.container import SMALL_BYTES, ends, identify_stream
+from facesieve.engine.containers import split
 from facesieve.engine.containers.carving.search import starts_in
-from facesieve.engine.containers.opener import Opener
+from facesieve.engine.containers.opener import Opener, disk_path
 from facesieve.engine.errors import EvidenceError
 from facesieve.engine.files.hashes import Hashes
 from facesieve.engine.frame import Frame, Pixels
@@ -155,7 +157,10 @@ class Stopwatch:
             seen.read = (time.perf_counter() - began) * seen.size / _HASHED_BYTES
             hashes.update(tail)
             seen.digest = hashes.digests()[-1]
-            if (kind := identify(head, tail)) and not kind.module:
+            name = os.path.basename(disk_path(task) or os.fsdecode(task.path))
+            if split.leader_of(name, self._opener.beside(task)):
+                return True  # a later part is only hashed
+            if (kind := identify_stream(stream, (head, tail))) and not kind.module:
                 self._look_at_media(kind.format, stream, seen, decode, find)
         if not kind and self._opener.carves:
             self._look_at_space(task, Area.of([(0, seen.size)]), seen)

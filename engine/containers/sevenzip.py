@@ -2,14 +2,15 @@
 
 import zlib
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any, BinaryIO
 
 from facesieve.engine.container import LINK, Container, Member, utc_time
 from facesieve.engine.errors import EvidenceError, Refused
-from facesieve.engine.files.streams import forward_only, read_some, rewindable, window
+from facesieve.engine.files.streams import forward_only, from_pieces, read_some, rewindable, window
 
 _PIECE = 1 << 20
+_BCJ2, _AES = b"\x03\x03\x01\x1b", b"\x06\xf1\x07\x01"
 
 
 def sniff(head: bytes, tail: bytes) -> str | None:
@@ -45,7 +46,7 @@ class SevenZip(Container):
                 continue
             if entry.folder is not None and entry.folder is not folder:
                 folder, offset = entry.folder, 0
-                block = self._block(folder, *extents[id(folder)])
+                block = self._block(folder, extents[id(folder)])
             written = entry.lastwritetime and entry.lastwritetime.totimestamp()
             member = Member(str(index), entry.filename, entry.uncompressed, utc_time(written))
             if entry.is_symlink and entry.uncompressed <= 4096:
@@ -74,8 +75,8 @@ class SevenZip(Container):
 
         return forward_only(read)
 
-    def _extents(self) -> dict[int, tuple[int, int]]:
-        """Where each block's compressed bytes start, and how many there are."""
+    def _extents(self) -> dict[int, list[int]]:
+        """Where each of a block's compressed streams starts, and where the last ends."""
         streams = getattr(self._archive.header, "main_streams", None)
         if streams is None:
             return {}
@@ -84,22 +85,55 @@ class SevenZip(Container):
         extents, index = {}, 0
         for folder in streams.unpackinfo.folders:
             count = sum(coder["numinstreams"] for coder in folder.coders) - len(folder.bindpairs)
-            extents[id(folder)] = starts[index], starts[index + count] - starts[index]
+            extents[id(folder)] = starts[index : index + count + 1]
             index += count
         return extents
 
-    def _block(self, folder: Any, start: int, size: int) -> BinaryIO | Refused:
+    def _block(self, folder: Any, starts: list[int]) -> BinaryIO | Refused:
         import py7zr
 
         try:
-            decompressor = folder.get_decompressor(size, reset=True)
+            if any(coder["method"] == _BCJ2 for coder in folder.coders):
+                return self._filtered(folder, starts)
+            decompressor = folder.get_decompressor(starts[-1] - starts[0], reset=True)
         except py7zr.PasswordRequired:
             return Refused("encrypted")
         except py7zr.UnsupportedCompressionMethodError as error:
             return Refused(f"unsupported 7z compression ({error.message})")
         folder.decompressor = None  # or every block's dictionary would stay in memory
-        packed, nothing = window(self._stream, start, size), window(self._stream, 0, 0)
-        left = folder.get_unpack_size()
+        packed = window(self._stream, starts[0], starts[-1] - starts[0])
+        return self._unpacked(decompressor, packed, folder.get_unpack_size())
+
+    def _filtered(self, folder: Any, starts: list[int]) -> BinaryIO | Refused:
+        """Each of BCJ2's four inputs is a stream of the archive, or one coder's output."""
+        from py7zr.compressor import SevenZipDecompressor
+
+        from facesieve.engine.containers import bcj2
+
+        coders = folder.coders
+        firsts = list(accumulate((coder["numinstreams"] for coder in coders), initial=0))
+        bound = {pair.incoder: pair.outcoder for pair in folder.bindpairs}
+        places = dict(zip(folder.packed_indices, pairwise(starts), strict=True))
+        first = firsts[[coder["method"] for coder in coders].index(_BCJ2)]
+        inputs = []
+        for number in range(first, first + 4):
+            coder = bound.get(number)
+            if (place := places.get(number if coder is None else firsts[coder])) is None:
+                is_encrypted = any(coder["method"] == _AES for coder in coders)
+                return Refused("encrypted" if is_encrypted else "unsupported 7z compression (BCJ2)")
+            packed = window(self._stream, place[0], place[1] - place[0])
+            if coder is not None:
+                size = folder.unpacksizes[coder]
+                unpacker = SevenZipDecompressor([coders[coder]], place[1] - place[0], [size], None)
+                packed = self._unpacked(unpacker, packed, size)
+            inputs.append(packed)
+        main, calls, jumps, coded = inputs
+        return rewindable(
+            from_pieces(bcj2.decode(main, calls, jumps, coded, folder.get_unpack_size()))
+        )
+
+    def _unpacked(self, decompressor: Any, packed: BinaryIO, left: int) -> BinaryIO:
+        nothing = window(self._stream, 0, 0)
 
         def read(count: int) -> bytes:
             nonlocal left

@@ -9,7 +9,15 @@ from importlib import import_module
 from itertools import accumulate
 from typing import BinaryIO
 
-from facesieve.engine.container import Container, Kind, Member, identify_stream, open_container
+from facesieve.engine.container import (
+    Container,
+    Kind,
+    Member,
+    ends,
+    identify,
+    identify_stream,
+    open_container,
+)
 from facesieve.engine.damage import describe, is_transient
 from facesieve.engine.errors import MissingPart, Refused
 from facesieve.engine.files import parts
@@ -129,13 +137,11 @@ class Unfinished(Wrapper):
 
 def _is_whole(stream: BinaryIO) -> bool:
     """True for a ZIP or a 7z archive that has its end."""
-    from facesieve.engine.containers.spanned import has_end
-
     stream.seek(0)
     if (head := stream.read(32)).startswith(b"7z"):
         end = 32 + int.from_bytes(head[12:20], "little") + int.from_bytes(head[20:28], "little")
         return end <= stream.seek(0, io.SEEK_END)
-    return head.startswith((b"PK", b"MZ")) and has_end(stream)
+    return head.startswith((b"PK", b"MZ")) and identify(b"", ends(stream)[1]) == ("zip", "zip")
 
 
 def _starts_as_zip(stream: BinaryIO) -> bool:

@@ -1,5 +1,6 @@
 """RAR, cabinet, cpio and XAR archives, and the rarer compressed streams."""
 
+import random
 import struct
 from functools import reduce
 
@@ -10,6 +11,7 @@ from facesieve.engine.containers.opener import Opener
 from facesieve.engine.containers.rar import old
 from support.archives import FILES, bsdtar, expected, fuzz, hashes, packed_by, rar, read
 from support.disk_images import run
+from support.needs import require_program
 from support.scans import tarred, zipped
 
 
@@ -115,6 +117,23 @@ def test_an_encrypted_rar_is_refused(target, format, solid, names_too):
     assert (record.status, record.error) == ("refused", "encrypted")
 
 
+def with_bcj2(target, files, *options):
+    packed_by("7z", target.with_suffix(".7z"), files, "a", "-mx1", "-mf=BCJ2", *options).rename(
+        target
+    )
+    assert b"BCJ2" in run("7z", "l", "-slt", "-pword", target)
+    return target
+
+
+def test_7z_with_the_filter_for_programs(target):
+    chance = random.Random(0)
+    dense = bytes(chance.choices(b"\x0f\x0f\x85\xe8\xe9\0\0\0\xff", k=60_000))
+    with open(require_program("qemu-img"), "rb") as program:
+        files = {"a": program.read(1_300_000), "b": dense, "c": b"ends in a call \xe8"}
+    assert hashes(read(with_bcj2(target, files))).items() >= expected(files).items()
+    assert read(with_bcj2(target, {"b": dense}, "-pword"))["b"][0].error == "encrypted"
+
+
 def test_a_solid_rar4_archive_has_a_limit(target, monkeypatch):
     MAKERS["rar4-solid"](target, FILES)
     monkeypatch.setattr(old, "_HELD_BYTES", 100_000)
@@ -142,6 +161,10 @@ def test_public_archives_agree_with_another_reader(data, tmp_path, name):
     files = (file for file in tmp_path.rglob("*") if file.is_file())
     truth = expected({file.relative_to(tmp_path).as_posix(): file.read_bytes() for file in files})
     assert {name: sum for name, sum in hashes(read(path)).items() if "!/" not in name} == truth
+
+
+def test_fuzz_bcj2(target):
+    fuzz(with_bcj2(target, {"a": b"\xe8\1\0\0\0\x0f\x85\2\0\0\0" * 99}), 30, range(32, 200))
 
 
 @pytest.mark.parametrize("kind", ["rar4", "rar4-solid", "cab", "xar", "lzip"])
