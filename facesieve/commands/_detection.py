@@ -90,7 +90,7 @@ def add_embedder_option(group: argparse._ActionsContainer) -> None:
     group.add_argument(
         "--embedder",
         metavar="NAME",
-        help="a name from `facesieve models list`, or a card file (default: sface if installed)",
+        help="a name from `facesieve models list`, or a card file (default: the case's, or sface)",
     )
 
 

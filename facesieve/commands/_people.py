@@ -2,6 +2,7 @@
 
 import argparse
 
+from facesieve.commands._detection import add_embedder_option
 from facesieve.commands._table import add_json_option
 from facesieve.engine.case.leads import Sighting
 from facesieve.engine.recognition.appearances import clock
@@ -12,11 +13,7 @@ def add_case_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--embedder",
-        metavar="NAME",
-        help="a name from `facesieve models list`, or a card file (default: the scan's, or sface)",
-    )
+    add_embedder_option(parser)
     parser.add_argument(
         "--workers", type=int, metavar="N", help="processes (default: one for each usable core)"
     )
