@@ -7,7 +7,7 @@ import tempfile
 from contextlib import ExitStack, suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 import msgspec
 
@@ -77,7 +77,7 @@ def _open(cached: Path, source: str) -> Index | None:
     return None
 
 
-def _build(path: str, source: str, scratch: BinaryIO, index: BinaryIO) -> None:
+def _build(path: str, source: str, scratch: IO[bytes], index: BinaryIO) -> None:
     from facesieve.engine.coordinator.known.sorting import build  # NumPy is slow to import
 
     build(read_list(path), source, scratch, index)

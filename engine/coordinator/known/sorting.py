@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ Digests = NDArray[np.uint32]  # a row each
 Keys = NDArray[np.uint64]
 
 
-def build(batches: Iterable[Batch], source: str, scratch: BinaryIO, index: BinaryIO) -> None:
+def build(batches: Iterable[Batch], source: str, scratch: IO[bytes], index: BinaryIO) -> None:
     runs: dict[int, list[NDArray[np.int64]]] = defaultdict(list)  # where each part starts and ends
     for size, packed in _in_runs(batches):
         digests, keys = _sorted(packed, size)
@@ -47,7 +47,7 @@ def _in_runs(batches: Iterable[Batch]) -> Iterator[Batch]:
     yield from ((size, bytes(rest)) for size, rest in held.items())
 
 
-def _parts(scratch: BinaryIO, runs: list[NDArray[np.int64]]) -> Iterator[bytes]:
+def _parts(scratch: IO[bytes], runs: list[NDArray[np.int64]]) -> Iterator[bytes]:
     """The digests of all the runs, a range of keys at a time. A short list is one range."""
     step = max(len(_PART_STARTS) >> (len(runs) - 1).bit_length(), 1)
     for part in range(0, len(_PART_STARTS), step):
