@@ -90,8 +90,9 @@ def job_time(args: argparse.Namespace, work: Path) -> Table:
         (mixed / f"{number}.dat").write_bytes(os.urandom(int(200 * 1.0025**number)))
     for number, size in enumerate([(1280, 720), (640, 360), (640, 480), (1920, 1080)]):
         scenes.write_clip(mixed / f"clip-{number}.mp4", size, 300, number)
+    _fill_to_carve(carved := work / "carved", jpegs_in(args.data / "wider-few"))
     table: Table = []
-    for folder in (work / "camera", work / "thumbnails", mixed, args.data / "wider-few"):
+    for folder in (work / "camera", work / "thumbnails", mixed, carved, args.data / "wider-few"):
         rounds = [
             (*_estimate(folder, options), timed_scan([folder], options)) for _ in range(ROUNDS)
         ]
@@ -147,6 +148,17 @@ def many_files(args: argparse.Namespace, work: Path) -> Table:
 def _fill(folder: Path, photos: Sequence[Path], copies: int) -> None:
     for number, photo in enumerate(photos):
         write_copies(folder, [photo], copies, first=number * copies)
+
+
+def _fill_to_carve(folder: Path, photos: Sequence[Path]) -> None:
+    """A gigabyte of no known kind with photos here and there, and a browser's cache."""
+    folder.mkdir()
+    chance = random.Random(0)
+    with (folder / "volume").open("wb") as volume:
+        for photo in photos[:250]:
+            volume.write(chance.randbytes(chance.randrange(8 << 20)) + photo.read_bytes())
+    for number, photo in enumerate(photos[250:]):
+        (folder / f"{number}_0").write_bytes(b"entry" + photo.read_bytes())
 
 
 def _estimate(path: Path, options: Sequence[str]) -> tuple[dict[str, Any], float]:

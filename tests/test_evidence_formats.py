@@ -85,8 +85,8 @@ def test_a_deleted_photo_in_a_partition_of_an_e01(scan, face, tmp_path):
     assert (found.deleted, len(found.faces)) == (True, 1)
     assert found.sha256 == hashlib.sha256(photo).hexdigest()
     assert {name: record.status for name, record in records.items()} == {
-        "a.E01!/partition-1/[unallocated space]": "skipped",
+        "a.E01!/partition-1/[unallocated space]": "not_media",
         "a.E01!/partition-2": "refused",
-        "a.E01!/[unpartitioned space]": "skipped",
+        "a.E01!/[unpartitioned space]": "not_media",
         "a.E01": "container",
     }
