@@ -29,7 +29,7 @@ _MOST_ZEROS = 4 * _BLOCK  # no JPEG's scan holds more in a row
 _SEGMENT = re.compile(rb"[^\xff]{0,8}\xff{1,16}([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)
 _MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 _FRAMES, _LOSSLESS = b"\xc0\xc1\xc2\xc3\xc9\xca", 0xC3
-_SCAN, _QUANTISATION, _END = 0xDA, 0xDB, 0xD9
+_SCAN, _QUANTISATION, _END, _FIRST_APP = 0xDA, 0xDB, 0xD9, 0xE0
 _BETWEEN_SCANS = bytes([0xC4, 0xCC, 0xDB, 0xDC, 0xDD, 0xFE, *range(0xE0, 0xF0)])
 _TOP_BOXES = re.compile(
     rb"moov|mdat|moof|meta|free|skip|wide|uuid|junk|pnot|PICT|pict|udta|mfra|sidx|ssix|styp|prft"
@@ -48,7 +48,7 @@ def measure(kind: str, read: Read) -> Shape | None:
 def _jpeg(read: Read) -> Shape | None:
     if read(0, 3) != b"\xff\xd8\xff":
         return None
-    at, samples, has_tables = 2, 0, False
+    at, own, samples, has_tables = 2, 0, 0, False
     while found := _SEGMENT.match(head := read(at, 40)):
         marker, length, content = found[1][0], int.from_bytes(found[2]), found.end()
         if marker in _FRAMES:
@@ -58,11 +58,12 @@ def _jpeg(read: Read) -> Shape | None:
             samples = width * (height or _MOST_SIDE) * colours
         has_tables |= marker in (_QUANTISATION, _LOSSLESS)
         at += content - 2 + max(length, 2)
+        own = at if marker >= _FIRST_APP else own
         if marker == _SCAN:
             if not (samples and has_tables and length == 6 + 2 * head[content]):
                 return None
             end = _end_of_scans(read, at, at + 4 * samples + _BLOCK)
-            return Shape("jpeg", end, at, tuple(_KINDS)) if end > at else None
+            return Shape("jpeg", end, own, tuple(_KINDS)) if end > at else None
     return None
 
 

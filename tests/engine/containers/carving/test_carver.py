@@ -88,6 +88,11 @@ def test_a_picture_that_overwrote_another_is_found_with_what_is_left(kind):
     assert (first[:middle], second) == (file[:middle], later)
 
 
+def test_a_picture_that_starts_within_a_jpegs_last_header():
+    cut, later = jpeg()[: jpeg().index(b"\xff\xda") + 6], samples()["png"]
+    assert later in carved(cut + later)
+
+
 def test_a_jpeg_that_was_cut_short_ends_before_the_zeros():
     assert carved(jpeg()[:-200] + bytes(1 << 20)) == [jpeg()[:-200]]
 
