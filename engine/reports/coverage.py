@@ -9,16 +9,20 @@ import msgspec
 
 from facesieve.engine import locator
 from facesieve.engine.case import Case, Filter
-from facesieve.engine.containers import virtual
+from facesieve.engine.containers import carving, virtual
 from facesieve.engine.record import STATUSES, Status, readable
 
 _UNEXAMINED: tuple[Status, ...] = ("refused", "failed", "skipped")
 NOT_WHOLE: tuple[Status, ...] = ("partial", *_UNEXAMINED)
-_DISKS = ("disk", "ewf", "iso", *virtual.FORMATS)
-_VOLUME = re.compile(r"(?:partition-\d+(?:/|$))*")
+_DISKS = ("disk", "ewf", "iso", "aff4", *virtual.FORMATS)
+_PARTITION = re.compile(r"partition-\d+|\[unpartitioned space\]")
+_SPACE = re.compile(r"(?:^|(?<=/))space:.*", re.DOTALL)  # this key ends with its member's name
+_APFS_KEY = re.compile(r"\d+:(\d+):\d+:\d+")
 _MOST_SINGLE_FILES = 20  # more plain files that were named one by one share a line
 _PARTICULARS = re.compile(r"(?<![\w.-])(?:0x[0-9a-f]+|\d[\d,]*(?:\.\d+)?)\b(?!-)")
-_NAMING = re.compile(r"(; it points to|(?<=a hard link) to|; the members after) .*", re.DOTALL)
+_NAMING = re.compile(
+    r"(; it points to|(?<=^a part) of|(?<=a hard link) to|; the members after) .*", re.DOTALL
+)
 
 
 class Tally(msgspec.Struct):
@@ -70,6 +74,7 @@ class _Seen(msgspec.Struct, gc=False):
     error: str | None = None
     size: int | None = None
     looks_encrypted: bool = False
+    deleted: bool = False
 
 
 class _Members:
@@ -150,8 +155,9 @@ def _count(tally: Tally, seen: _Seen, gaps: tuple[int, int] | None) -> None:
     tally.examined_files += seen.status not in NOT_WHOLE
     tally.statuses[seen.status] += 1
     if gaps and seen.size:
-        tally.bytes += seen.size
-        tally.examined_bytes += seen.size - sum(gaps)
+        size = 0 if seen.deleted else seen.size  # its bytes are the unallocated space's
+        tally.bytes += size
+        tally.examined_bytes += size - sum(gaps)
         tally.partial_bytes += gaps[0]
         tally.unexamined_bytes += gaps[1]
 
@@ -214,8 +220,9 @@ class _Volumes:
         for level, disk in enumerate(locator.containers(seen.locator) if self._depths else ()):
             if depth := self._depths.get(disk):
                 *around, inner = seen.path.split("!/", depth)
-                found = _VOLUME.match(inner)
-                volume = found[0].rstrip("/") if found else ""
+                volume = _volume_of(seen.locator[len(disk) + 1 :].partition("#")[0], inner)
+                if volume is None:
+                    continue
                 name = "!/".join([*around, volume] if volume else around)
                 key = disk, volume
                 yield (
@@ -224,4 +231,27 @@ class _Volumes:
                 )
 
     def tallies(self) -> list[Tally]:
+        for tally in self._tallies.values():  # a deleted file's gaps may be the free space's too
+            tally.unexamined_bytes = min(tally.unexamined_bytes, tally.bytes)
+            tally.partial_bytes = min(tally.partial_bytes, tally.bytes - tally.unexamined_bytes)
+            tally.examined_bytes = tally.bytes - tally.unexamined_bytes - tally.partial_bytes
         return list(self._tallies.values())
+
+
+def _volume_of(key: str, path: str) -> str | None:
+    """The folders of a disk's member that name its volume. None if it lies in no volume.
+
+    A logical volume may have any name, so the key tells: it has a slash after each of those, and
+    after each shadow copy and AFF4 image.
+    """
+    if key.startswith(carving.KEY) or key.isdigit():  # of an unread disk, or of AFF4's own ZIP
+        return None
+    names, count = path.partition("!/")[0].split("/"), 0
+    *layers, last = _SPACE.sub("", key).split("/")
+    for layer in (*layers, None):
+        if not (last if layer is None else layer).startswith(("0:", "image-")):
+            count += count < len(names) and bool(_PARTITION.match(names[count]))
+        count += layer is not None
+    if (apfs := _APFS_KEY.fullmatch(last)) and count < len(names):
+        count += names[count] == f"volume-{int(apfs[1]) + 1}"
+    return "/".join(names[:count]).partition(" [from byte ")[0]

@@ -39,7 +39,18 @@ _EXHIBITS = (
     "An exhibit is a path that was named to the scan. Its files include those inside archives and "
     "disk images. Its bytes are counted once, as they are stored."
 )
-_VOLUMES = "These are the volumes inside disk images. They are part of the exhibits above."
+_VOLUMES = (
+    "These are the volumes inside disk images. They are part of the exhibits above. A volume's "
+    "bytes are those of its files, unpacked, and of the space that no file holds."
+)
+_CARVED = (
+    "Carving was on: pictures and video were also looked for inside other files, and in the space "
+    "on a disk that no file holds. It can miss those that are compressed or lie in pieces."
+)
+_NOT_CARVED = (
+    "Carving was off: files of no known format were not searched for pictures, "
+    "and neither was the space on a disk that no file holds."
+)
 _SIGNATURE = Section(
     "Signature", [f"{field}: {'_' * 40}" for field in ("Examiner", "Signed", "Date")]
 )
@@ -83,6 +94,8 @@ def _cause(cause: Cause) -> Section:
     columns = ["Path", *["Detail"] * (shared is None), "Bytes"]
     title = f"{_TITLES[cause.status]} ({cause.status}): {printable(shared or cause.cause)}"
     sentence = f"This applies to {_files(cause.files)}, of {cause.bytes:,} bytes."
+    if cause.cause == "a part":
+        sentence += " They were read with the file that is named, and its records cover them."
     return Section(title, [sentence], columns, rows, len(columns) - 1)
 
 
@@ -110,6 +123,7 @@ def _method(manifest: dict[str, Any]) -> Section:
         f"Faces were looked for with the detector {detector}, "
         f"at a threshold of {settings.get('threshold')}.",
         f"Video was sampled: one frame was examined every {1 / manifest.get('fps', 1):g} s.",
+        _CARVED if manifest.get("carve") else _NOT_CARVED,
         "Detection is automatic. It misses some faces, above all small, hidden or blurred ones. "
         "It marks some things that are not faces. Each record gives the smallest face looked for.",
     ]

@@ -8,14 +8,20 @@ from facesieve.cli import main
 from facesieve.engine.files.randomness import LEAST_BYTES, looks_encrypted
 from facesieve.engine.record import Record
 from facesieve.engine.reports.coverage import general_cause
+from facesieve.engine.reports.statement import statement
 from support.made_cases import HOSTILE, write_case
 from support.scans import make_folder, scan, zipped
 
 NOISE = random.Random(0).randbytes(LEAST_BYTES)
 
 
+def locator_of(path):
+    outer, *keys = path.split("!/")
+    return "#".join([outer, *(key.replace("/", ":") for key in keys)])
+
+
 def record(path, status, size, error=None, format=None):
-    return Record(path, status, error, format, size, locator=path.replace("!/", "#"))
+    return Record(path, status, error, format, size, locator=locator_of(path))
 
 
 RECORDS = [
@@ -52,6 +58,48 @@ def test_every_file_and_byte_is_counted_once_for_its_exhibit_and_volume(tmp_path
         ("refused", "encrypted", 2, 530),
         ("failed", "read error", 1, 0),
     ]
+
+
+@pytest.mark.parametrize(
+    ("format", "key", "name", "volume"),
+    [
+        ("disk", "0:5:-1:0", "partition-1/a.jpg", ""),
+        ("disk", "512:5:-1:0", "partition-1/volume-1/a.jpg", "!/partition-1"),
+        ("disk", "512:1:17:0", "partition-1/volume-2/a.jpg", "!/partition-1/volume-2"),
+        ("disk", "512:root/0:5:-1:0", "partition-1/root/etc/a.jpg", "!/partition-1/root"),
+        ("disk", "0:vm/512:5:-1:0", "vm/partition-1/etc/a.jpg", "!/vm/partition-1"),
+        ("disk", "0:root/space:9:[file slack]", "root/[file slack]", "!/root"),
+        ("disk", "space:9:partition-2/[file slack]", "partition-2/[file slack]", "!/partition-2"),
+        ("ewf", "space:9:[unp", "[unpartitioned space] [from byte 9]", "!/[unpartitioned space]"),
+        ("vhd", "0:shadow-1/5:-1:0", "[shadow copy 1]/Users/a.jpg", "!/[shadow copy 1]"),
+        ("aff4", "image-1/512:5:-1:0", "image-1/partition-1/a.jpg", "!/image-1/partition-1"),
+        ("aff4", "3", "information.turtle", None),
+        ("vhd", "carved:5-9", "carved-at-5.jpg", None),
+    ],
+)
+def test_a_file_is_counted_for_its_own_volume(tmp_path, format, key, name, volume):
+    member = Record(f"/d!/{name}", "ok", size=4, locator=f"/d#{key}")
+    records = [member, record("/d", "container", 9, format=format)]
+    with Case(write_case(tmp_path / "case", records)) as case:
+        names = [tally.name for tally in coverage_of(case).volumes]
+    assert names == ([] if volume is None else [f"/d{volume}"])
+
+
+@pytest.mark.parametrize(("free", "sizes"), [("not_media", (70, 0, 30)), ("skipped", (0, 0, 100))])
+def test_a_deleted_file_is_a_part_of_the_unallocated_space(tmp_path, free, sizes):
+    gone = Record("/d!/a.zip", "refused", "encrypted", size=30, locator="/d#0:5:-1:0", deleted=True)
+    space = record("/d!/[unallocated space]", free, 100)
+    records = [gone, space, record("/d", "container", 100, format="disk")]
+    with Case(write_case(tmp_path / "case", records)) as case:
+        assert figures(coverage_of(case).volumes[0])[3:] == (100, *sizes)
+
+
+@pytest.mark.parametrize(("carve", "word"), [(True, "on"), (False, "off")])
+def test_the_method_says_whether_carving_was_on(tmp_path, carve, word):
+    with Case(write_case(tmp_path / "case", RECORDS)) as case:
+        coverage = coverage_of(case)
+    coverage.manifest["carve"] = carve
+    assert f"Carving was {word}:" in " ".join(statement(coverage)[-2].sentences)
 
 
 def test_a_container_whose_only_member_is_of_unknown_size_and_unread_is_not_examined(tmp_path):
