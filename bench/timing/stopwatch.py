@@ -45,7 +45,7 @@ T = TypeVar("T")
 
 _UNPACKED_BYTES = 4 * SMALL_BYTES  # a larger member is looked at only if it can be read in place
 _HASHED_BYTES = 4 << 20  # of a large file; the rest is taken to cost the same
-_CLIP_S, _CLIP_FRAMES = 0.3, 4  # a clip is decoded for at least this long, and this many frames
+_CLIP_S, _CLIP_FRAMES = 0.3, 4  # a clip is decoded for this long, and this many frames after its first
 _OUTLINED_FRAMES = 6000  # of a long video; the rest is taken to be like them
 
 
@@ -243,7 +243,7 @@ class Stopwatch:
                 now = time.perf_counter()
                 first = now if count == 1 else first
                 kept += [frame] if count <= _CLIP_FRAMES else []
-                if count >= _CLIP_FRAMES and now - began > _CLIP_S:
+                if count > _CLIP_FRAMES and now - began > _CLIP_S:
                     if expected <= 1:  # only the place in the file tells
                         expected = count * picture.size / max(stream.tell(), 1)
                     seen.frames = max(expected, count)
