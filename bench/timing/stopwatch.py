@@ -45,7 +45,7 @@ T = TypeVar("T")
 
 _UNPACKED_BYTES = 4 * SMALL_BYTES  # a larger member is looked at only if it can be read in place
 _HASHED_BYTES = 4 << 20  # of a large file; the rest is taken to cost the same
-_CLIP_S, _CLIP_FRAMES = 0.3, 4  # a clip is decoded for this long, and this many frames after its first
+_CLIP_S, _CLIP_FRAMES = 0.3, 4  # the least that is timed of a clip, after its first frame
 _OUTLINED_FRAMES = 6000  # of a long video; the rest is taken to be like them
 
 

@@ -274,3 +274,17 @@ class Scheduler(RuleBasedStateMachine):
 
 TestScheduler = Scheduler.TestCase
 TestScheduler.settings = settings(max_examples=80, stateful_step_count=40)
+
+
+def test_a_video_is_decoded_while_it_is_hashed_and_its_copy_waits():
+    scan = Scheduler()
+    scan.start(files=[Video(1, False), Video(1, True)], size=3, tiny=False)
+    for _ in range(30):
+        for worker in list(scan.workers):
+            if any(task.action == Action.HASH for _, task in worker.tasks()):
+                worker.hand_back()
+            else:
+                worker.step()
+        scan.take_turn()
+    assert (len(scan.decoded), scan.rows) == (len(PARTS), [])
+    scan.teardown()

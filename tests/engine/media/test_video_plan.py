@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from facesieve.engine.media import video_plan
@@ -19,6 +19,7 @@ def outline(stamps, keys, unit_s):
     ),
     rate=st.sampled_from([0.2, 1, 3.3, 20, 1000]),
 )
+@example(frames=[(4, False)] * 600, rate=1)
 def test_nothing_stays_in_view_for_a_period_unseen(frames, rate):
     stamps = np.cumsum([length for length, _ in frames])
     track = outline(stamps, [n for n, (_, is_key) in enumerate(frames) if n and is_key], 0.001)
