@@ -94,6 +94,8 @@ class Container(ABC):
     count: int | None = None
     # The size of the other files that it is read from, which counts for the limit on expansion.
     other_bytes = 0
+    # Its parts end to end, if it is sequential and reads them so. That tells how far it has come.
+    joined: BinaryIO | None = None
 
     @abstractmethod
     def members(self) -> Iterator[Member]:

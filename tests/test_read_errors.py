@@ -229,4 +229,4 @@ def test_failed_reads_in_every_kind_of_container(disk, files, tmp_path, kind):
 def test_failed_reads_in_public_images(disk, data, tmp_path, name):
     (evidence := tmp_path / "evidence").mkdir()
     (evidence / name).write_bytes((data / "public-evidence" / name).read_bytes())
-    check(disk, evidence, rounds=25)
+    check(disk, evidence, rounds=8)

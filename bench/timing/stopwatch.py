@@ -199,7 +199,7 @@ class Stopwatch:
             return 0.0  # only its members' sizes tell
         last = page.entries[-1].task
         ahead = last.size or 0 if last and last.keys else 0
-        return min(1.0, (cursor.stream.tell() + ahead) / cursor.size)
+        return min(1.0, ((cursor.container.joined or cursor.stream).tell() + ahead) / cursor.size)
 
     def _look_at_media(
         self, format: str, content: bytes | BinaryIO, seen: Seen, decode: bool, find: bool

@@ -43,8 +43,10 @@ def open_whole(kind: Kind, stream: BinaryIO, path: str | None, beside: Beside) -
     if not is_asked or _is_whole(stream) or not next(parts.pieces_after(beside.name), None):
         return opening()
     later = _pieces(beside.name, beside)
+    stream = joined([stream, *later], beside)
     with blaming(_lacking()):
-        whole = Unfinished(open_container(kind, joined([stream, *later], beside), None, beside))
+        whole = Unfinished(open_container(kind, stream, None, beside))
+    whole.joined = stream
     whole.other_bytes += sum(beside.size(name) or 0 for name in later)
     return whole
 
@@ -106,7 +108,7 @@ class Wrapper(Container):
     def __init__(self, inner: Container) -> None:
         self._inner = inner
         self.sequential, self.limited, self.format = inner.sequential, inner.limited, inner.format
-        self.count, self.other_bytes = inner.count, inner.other_bytes
+        self.count, self.other_bytes, self.joined = inner.count, inner.other_bytes, inner.joined
 
     def members(self) -> Iterator[Member]:
         return self._inner.members()

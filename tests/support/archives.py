@@ -4,8 +4,6 @@ import hashlib
 import os
 import random
 
-import rars
-
 from facesieve.engine import locator
 from facesieve.engine.containers.opener import Opener
 from facesieve.engine.task import Action, Task
@@ -18,6 +16,8 @@ FILES |= {"d/é.txt": b"words " * 9000, "last.bin": random.Random(9).randbytes(7
 
 
 def rar(target, files, **options):
+    import rars
+
     builder = rars.RarBuilder(**{"compression": 1} | options)
     for name, content in files.items():
         builder.add_bytes(content, name)

@@ -67,7 +67,7 @@ def takes(leader: str, name: str, beside: Beside, head: bytes | None = None) -> 
 class _Rar5(Archive):
     def __init__(self, stream: BinaryIO, last_start: int) -> None:
         super().__init__("rar5", stream)
-        self._last_start = last_start
+        self.joined, self._last_start = stream, last_start
 
     def members(self) -> Iterator[Member]:
         yield from super().members()
