@@ -24,7 +24,7 @@ from datetime import UTC, datetime
 from functools import cache
 from importlib import import_module
 from types import ModuleType
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 from facesieve.engine import medium
 from facesieve.engine.errors import EvidenceError
@@ -171,12 +171,9 @@ def open_container(
     """A picture's members are the files that follow its end."""
     stream.seek(0)
     module = _module(kind.module or "appended")
-    container: Container
     if hasattr(module, "open_among"):
-        container = module.open_among(kind.format, stream, beside or Beside())
-    else:
-        container = module.open_container(kind.format, stream, path)
-    return container
+        return cast(Container, module.open_among(kind.format, stream, beside or Beside()))
+    return cast(Container, module.open_container(kind.format, stream, path))
 
 
 def utc_time(seconds: float | None) -> datetime | None:

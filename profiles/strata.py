@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+from facesieve.engine.files import parts
+
 T = TypeVar("T")
 
 # A name only decides how often a file is drawn; what it is, is told from its content.
@@ -15,7 +17,8 @@ _SUFFIXES = {
     "jpeg": "jpg jpeg jpe jfif",
     "picture": "png gif bmp webp tif tiff heic heif avif jxl jp2 ico psd cr2 cr3 nef arw dng",
     "video": "mp4 m4v mov avi mkv webm wmv flv mpg mpeg mts m2ts ts 3gp vob dav",
-    "container": "zip tar gz tgz bz2 xz zst 7z pdf docx xlsx pptx odt e01 dd img raw iso",
+    "container": "zip tar gz tgz bz2 xz zst 7z pdf docx xlsx pptx odt e01 dd img raw iso "
+    "rar cab cpio 001 aa vhd vhdx avhdx vmdk qcow2 vdi dmg aff4 ad1",
 }
 _KINDS = {
     f".{suffix}".encode(): kind for kind, names in _SUFFIXES.items() for suffix in names.split()
@@ -26,6 +29,7 @@ _GUESSES = {
     "picture": (3e6, 8),
     "video": (2e7, 50),
     "container": (3e6, 25),
+    "part": (3e5, 2),  # apart from the file of like size that lists its members
     "other": (3e5, 2),
 }
 
@@ -49,6 +53,8 @@ def stratify(files: Sequence[tuple[bytes, int, T]]) -> list[Stratum[T]]:
     strata: dict[tuple[str, int], Stratum[T]] = defaultdict(Stratum)
     for name, size, item in files:
         kind = _KINDS.get(os.path.splitext(name)[1].lower(), "other")
+        if parts.is_named_as_later(os.fsdecode(name)):
+            kind = "part"
         stratum = strata[kind, max(size.bit_length(), 10)]
         stratum.items.append(item)
         stratum.cost += _GUESSES[kind][0] + _GUESSES[kind][1] * size

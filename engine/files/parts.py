@@ -90,6 +90,11 @@ def leaders(name: str) -> list[str]:
     return [leader for leader in names if leader != name]
 
 
+def is_named_as_later(name: str) -> bool:
+    after = itertools.chain(pieces_after(name), rar_parts_after(name))
+    return bool(leaders(name)) and not next(after, None)
+
+
 def _piece(name: str) -> tuple[str, str] | None:
     found = _PIECE.match(name)
     return found and (found[1] or found[3], found[2] or found[4])

@@ -93,3 +93,12 @@ def test_a_rare_costly_file_is_always_drawn_and_weights_add_up():
     assert len({item for _, item in drawn}) == 50
     assert drawn[0][1] == "video"
     assert sum(stratum.weight for stratum, _ in drawn) == pytest.approx(len(files))
+
+
+def test_later_parts_do_not_stand_for_the_first():
+    for names in (
+        ["a.part1.rar", "a.part2.rar", "a.part3.rar"],
+        ["a.7z.001", "a.7z.002", "a.7z.003"],
+    ):
+        strata = stratify([(name.encode(), 1 << 20, name) for name in names])
+        assert [stratum.items for stratum in strata] == [names[:1], names[1:]]
