@@ -29,8 +29,7 @@ def open_image(file: Image, chain: Chain) -> Image:
     if not extents and not own:
         raise Refused(_UNKNOWN)
     if not extents and own:  # what it lacks may be a parent's
-        own.adopt(Absent(MissingPart(_LONE)) if own.is_esx else ZEROS)
-        own.damage = MissingPart(_LONE)
+        own.adopt(Absent(MissingPart(_LONE)))
         return own
     parent: Image = ZEROS
     if (parent_id := _setting(text, "parentCID").lower()) not in ("", "ffffffff"):
@@ -69,8 +68,7 @@ class _Sparse(Blocks):
     def __init__(self, file: Image) -> None:
         super().__init__(file)
         self.descriptor, self._flags = "", 0
-        self.is_esx = file.read_at(0, 4) == _ESX
-        if self.is_esx:
+        if file.read_at(0, 4) == _ESX:
             sectors, grain, self._directory = self.fields("<12xIII", 0)
             entries = 4096
         else:

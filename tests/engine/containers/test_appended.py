@@ -83,6 +83,6 @@ def test_later_parts_of_a_split_archive_are_refused(tmp_path):
     parts = ["a.7z.002", "a.z02", "A.ZIP.003", "a.tar.gz.ab", "a.tar.partab", "a.tgz.part-01"]
     records = scan(make_folder(tmp_path / "evidence", dict.fromkeys(parts, b"middle")), workers=1)
     assert [record.status for record in records] == ["refused"] * len(parts)
-    assert "join the parts" in records[0].error
+    assert "another part is missing" in records[0].error
     for name in (b"disk.002", b"a.tar.sh", b"a.zip.md5", b"story.z5", b"a.zip.001!/notes"):
         assert not refused.is_archive_part(name)

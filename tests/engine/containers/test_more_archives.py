@@ -171,3 +171,8 @@ def test_fuzz_bcj2(target):
 def test_fuzz(target, kind):
     MAKERS[kind](target, {"a": b"words " * 99, "d/b": b"other " * 99})
     fuzz(target, 60)
+
+
+def test_a_rar4_member_too_large_to_hold_is_streamed(target, monkeypatch):
+    monkeypatch.setattr(old, "SMALL_BYTES", 1000)
+    assert hashes(read(rar(target, FILES, format="rar29", store=True))) == expected(FILES)
