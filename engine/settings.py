@@ -65,7 +65,7 @@ def command_words(keywords: Mapping[str, Any]) -> list[str]:
     for name, value in keywords.items():
         flag = "--option" if name == "options" else f"--{name.replace('_', '-')}"
         if isinstance(value, bool):
-            words += [flag] * value
+            words += ["--no-carve"] * (not value) if name == "carve" else [flag] * value
             continue
         if isinstance(value, Mapping):
             value = [f"{key}={setting}" for key, setting in value.items()]

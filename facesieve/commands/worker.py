@@ -8,7 +8,7 @@ from facesieve.commands._scanning import add_scanner_options, scanner_keywords
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_scanner_options(parser, carve=False)
+    add_scanner_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:

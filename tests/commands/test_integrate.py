@@ -80,4 +80,5 @@ def test_the_worker_gets_the_options_wherever_the_host_runs(tmp_path, monkeypatc
     worker.add_arguments(parser := argparse.ArgumentParser())
     keywords = scanner_keywords(parser.parse_args(config["command"][5:]))
     wanted = {"detector": "mtcnn", "threshold": 0, "thorough": True, "options": {"min_size": "40"}}
-    assert keywords | wanted | {"skip_hashes": str(tmp_path / "known.txt")} == keywords
+    wanted |= {"skip_hashes": [str(tmp_path / "known.txt")], "carve": False}
+    assert keywords | wanted == keywords
