@@ -89,7 +89,8 @@ def find_all(recipe, pictures):
 
 def find_in_lanes(recipe, pictures):
     """As a worker does. An error stands in for its picture's rows."""
-    finder, found = Finder(recipe), [None] * len(pictures)
+    backend, found = recipe.backend(), [None] * len(pictures)
+    finder, lanes = Finder(recipe, backend=backend), backend.runner(True, pytest.fail)
 
     def find(index):
         try:
@@ -98,8 +99,8 @@ def find_in_lanes(recipe, pictures):
             found[index] = error
 
     for index, pixels in enumerate(pictures):
-        finder.lanes.start(partial(find, index), pixels.nbytes)
-    finder.lanes.finish()
+        lanes.start(partial(find, index), pixels.nbytes, more_follows=False)
+    lanes.finish()
     finder.close()
     return found
 

@@ -20,7 +20,7 @@ from support import rare_files
 from support.media_files import decode, difference, dng, encode, heic, only_frame, video
 from support.needs import require_module
 
-X265 = {"x265-params": "log-level=none:pools=none", "preset": "ultrafast"}
+X265 = {"x265-params": "log-level=none:pools=none:bframes=0", "preset": "ultrafast"}
 KINDS = list(rare_files.every_kind(np.zeros((32, 32, 3), np.uint8)))
 OWN_PARSERS = [kind for kind in KINDS if any(map(kind.count, ("cgbi", "ktx", "ps", "mf")))]
 

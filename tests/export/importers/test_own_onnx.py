@@ -90,6 +90,7 @@ def test_a_file_that_is_no_whole_model_is_refused(tmp_path):
     with pytest.raises(ConfigError, match="not an ONNX model"):
         prepare(settings)
     model.graph.input.append(helper.make_tensor_value_info("scale", TensorProto.FLOAT, [2]))
+    model.graph.node.append(helper.make_node("Neg", ["scale"], ["negated"]))
     onnx.save(model, path)
     with pytest.raises(ConfigError, match="its inputs: input, scale"):
         prepare(settings)
