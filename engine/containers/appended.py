@@ -1,4 +1,4 @@
-"""Files that follow a picture's end: a motion photo's clip, a hidden archive, more pictures."""
+"""Files that follow a picture's or a video's end: a motion photo's clip, a hidden archive."""
 
 import io
 import re
@@ -8,7 +8,8 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from facesieve.engine.container import HEAD_BYTES, Container, Member, identify
-from facesieve.engine.containers.carving import Carver
+from facesieve.engine.containers.carving import KEY, Carver, around, open_carved
+from facesieve.engine.containers.carving.view import View
 from facesieve.engine.errors import EvidenceError
 from facesieve.engine.files.streams import window
 from facesieve.engine.media import jpeg_markers
@@ -93,7 +94,31 @@ def _listed_pictures(data: bytes) -> set[int]:
 
 
 def open_container(format: str, stream: BinaryIO, path: str | None) -> Container:
-    return Appended(format, stream)
+    return (AroundVideo if format in around.FORMATS else Appended)(format, stream)
+
+
+class AroundVideo(Container):
+    """A video's cover and attachments too. A key is the carver's, less its prefix."""
+
+    def __init__(self, format: str, stream: BinaryIO) -> None:
+        self._stream, self._size = stream, stream.seek(0, io.SEEK_END)
+        self._read = View(stream, [(0, self._size)]).read
+        self._others, self.end = around.layout(format, self._read, self._size)
+
+    def members(self) -> Iterator[Member]:
+        kind = identify(self._read(self.end, HEAD_BYTES), b"") if self.end < self._size else None
+        is_container = bool(kind and kind.module)
+        area = Area.of([*self._others, *[(self.end, self._size)] * (not is_container)])
+        for find in Carver(self._stream, area).finds():
+            member = find.member()
+            member.key = member.key.removeprefix(KEY)
+            yield member
+        if is_container:
+            key, size = f"{self.end}-{self._size}", self._size - self.end
+            yield Member(key, f"appended-at-{self.end}", size, carved=True)
+
+    def open(self, key: str) -> BinaryIO:
+        return open_carved(self._stream, key)
 
 
 class Appended(Container):

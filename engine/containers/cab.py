@@ -3,6 +3,7 @@
 libarchive reads those packed with LZX. Its Windows build lacks zlib, so the usual MSZIP is here.
 """
 
+import io
 import struct
 import zlib
 from collections.abc import Iterator
@@ -15,8 +16,9 @@ from facesieve.engine.containers.libarchive import Archive
 from facesieve.engine.errors import EvidenceError, Refused
 from facesieve.engine.files.streams import from_pieces, rewindable, window
 from facesieve.engine.record import name_from_bytes
+from facesieve.engine.task import Area
 
-_HEADER, _FOLDER = struct.Struct("<16xI6xHHH4x"), struct.Struct("<IHH")
+_HEADER, _FOLDER = struct.Struct("<8xI4xI6xHHH4x"), struct.Struct("<IHH")
 _FILE, _DATA = struct.Struct("<IIHHH2x"), struct.Struct("<IHH")
 _HAS_PREVIOUS, _HAS_NEXT, _HAS_RESERVE = 1, 2, 4
 _MSZIP, _CONTINUED, _BLOCK_BYTES = 1, 0xFFFD, 32768
@@ -46,7 +48,8 @@ class _Cabinet(Container):
 
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream
-        files_at, folders, self.count, self._flags = _HEADER.unpack(stream.read(_HEADER.size))
+        header = _HEADER.unpack(stream.read(_HEADER.size))
+        self._end, files_at, folders, self.count, self._flags = header
         folder_gap = self._data_gap = 0
         if self._flags & _HAS_RESERVE:
             gap, folder_gap, self._data_gap = struct.unpack("<HBB", stream.read(4))
@@ -74,6 +77,9 @@ class _Cabinet(Container):
             else:
                 owners[folder, offset, member.size] = member.name
             yield member
+
+    def unread(self) -> Area:
+        return Area.of([(self._end, self._stream.seek(0, io.SEEK_END))])
 
     def open(self, key: str) -> BinaryIO:
         assert self._current is not None

@@ -1,5 +1,7 @@
 """7z archives. Members share compressed blocks, so they are read in order."""
 
+import io
+import struct
 import zlib
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
@@ -8,6 +10,7 @@ from typing import Any, BinaryIO
 from facesieve.engine.container import LINK, Container, Member, utc_time
 from facesieve.engine.errors import EvidenceError, Refused
 from facesieve.engine.files.streams import forward_only, from_pieces, read_some, rewindable, window
+from facesieve.engine.task import Area
 
 _PIECE = 1 << 20
 _BCJ2, _AES = b"\x03\x03\x01\x1b", b"\x06\xf1\x07\x01"
@@ -74,6 +77,12 @@ class SevenZip(Container):
             return piece
 
         return forward_only(read)
+
+    def unread(self) -> Area:
+        """What follows its index."""
+        self._stream.seek(12)
+        end = 32 + sum(struct.unpack("<QQ", self._stream.read(16)))
+        return Area.of([(end, self._stream.seek(0, io.SEEK_END))])
 
     def _extents(self) -> dict[int, list[int]]:
         """Where each of a block's compressed streams starts, and where the last ends."""

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from msgspec.structs import replace
 
@@ -19,6 +19,7 @@ from facesieve.engine.container import (
     utc_time,
 )
 from facesieve.engine.containers import appended, carving, refused, split
+from facesieve.engine.containers.carving import around
 from facesieve.engine.containers.carving.search import MARGIN, starts_in
 from facesieve.engine.containers.cursor import Cursor
 from facesieve.engine.containers.opener import Opener, disk_path
@@ -29,7 +30,7 @@ from facesieve.engine.files.hashes import Hashes
 from facesieve.engine.files.paths import system_path
 from facesieve.engine.files.randomness import looks_encrypted
 from facesieve.engine.files.stamps import stamp_of
-from facesieve.engine.files.streams import take
+from facesieve.engine.files.streams import take, window
 from facesieve.engine.media.limits import MAX_STILL_BYTES, read_whole
 from facesieve.engine.medium import VIDEO_FORMATS
 from facesieve.engine.record import Status, readable
@@ -245,6 +246,8 @@ class Reading:
             self.outcome.wants_verdict = task.action == Action.SCAN
             if record.format in appended.FORMATS and (record.size or 0) <= MAX_STILL_BYTES:
                 self._list_appended(record.format)
+            elif record.format in around.FORMATS and self._opener.carves:
+                self._list_around_video(record.format)
         else:
             if record.size and not task.damage and refused.is_archive_part(task.path):
                 self.outcome.problem = problem(segments.StraySegment(split.STRAY))
@@ -266,6 +269,22 @@ class Reading:
         if span := next(appended.spans(format, data), None):
             self.outcome.appended_at = span[0]
             self._list(Cursor(Kind(format), io.BytesIO(data), None, None))
+
+    def _list_around_video(self, format: str) -> None:
+        """The cursor is not kept, since it borrows the stream that is to be decoded."""
+        assert self.content is not None
+        if self.task.action != Action.SCAN or self.task.depth >= MAX_DEPTH:
+            return
+        if self.task.searched:  # whatever carved it finds these too
+            return
+        whole = io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content
+        cursor = Cursor(Kind(format), window(whole, 0, whole.seek(0, io.SEEK_END)), None, None)
+        cursor.in_place = self.is_shared and whole is self.content
+        page, stop = next_page(self.task, cursor, self._opener)
+        whole.seek(0)
+        if page.entries or stop:
+            self.outcome.page, self.outcome.problem = page, self.outcome.problem or stop
+            self.outcome.appended_at = cast(appended.AroundVideo, cursor.container).end
 
     def _first_to_carve(self) -> int | None:
         """Most files hold nothing, and must cost no more than this."""

@@ -10,9 +10,9 @@ from functools import partial
 from typing import BinaryIO, NamedTuple
 
 from facesieve.engine.container import Container, Member
-from facesieve.engine.containers.carving import structure, text
+from facesieve.engine.containers.carving import packed, structure, text
 from facesieve.engine.containers.carving.ranges import in_ranges
-from facesieve.engine.containers.carving.search import MARGIN, Search, Start
+from facesieve.engine.containers.carving.search import MARGIN, Search, Start, starts_in
 from facesieve.engine.containers.carving.structure import Read, Shape
 from facesieve.engine.containers.carving.text import Encoding
 from facesieve.engine.containers.carving.view import View
@@ -27,7 +27,8 @@ _PIECE = 1 << 20
 _MOST_FRAGMENTS = 32  # of one picture, since its key lists them
 _OVERLAP = 8 << 20  # a recording goes this far into the next range, to reach a key frame
 _MOST_RULED_OUT, _STEPS_TO_RULE_OUT = 1000, 32  # a lookout's limits, for a piece and for a start
-_SUFFIXES = {"jpeg": "jpg", "mpeg": "mpg", "dhav": "dav"}
+_NEVER_FIRST = (*packed.KINDS, "matroska")
+_SUFFIXES = {"jpeg": "jpg", "mpeg": "mpg", "dhav": "dav", "matroska": "mkv", "gzip": "gz"}
 # Effort is counted in reads of a header. Real files take far fewer.
 _EFFORT_GRACE, _BYTES_A_STEP, _STEPS_A_START = 1 << 20, 8, 8
 _PLAIN_A_STEP, _TEXT_A_STEP = 8192, 128  # bytes that cost as much as such a read
@@ -113,6 +114,8 @@ class Carver(Container):
                 if at < stretch.begin:
                     continue
                 limit = stretch.end + _OVERLAP
+            if kind in _NEVER_FIRST and not encoding and view.place(at) == 0:
+                continue  # the file that is being carved
             self._spend(_STEPS_A_START)
             read = partial(_read_within, view, at, limit)
             if not (measured := _measure(kind, encoding, read, self._spend)):
@@ -120,6 +123,13 @@ class Carver(Container):
             shape, stored = measured
             own = encoding.least_text(shape.own) if encoding else shape.own
             is_given = at >= stretch.begin and bool(shape.format)
+            extents = view.extents(at, stored, _MOST_FRAGMENTS)
+            size = shape.size if encoding else sum(end - start for start, end in extents)
+            find = Find(shape.format, extents, size, encoding)
+            # It stands for the pictures in it only if it is given whole.
+            is_packed = is_given and kind in packed.KINDS
+            if is_packed and (len(extents) == _MOST_FRAGMENTS or self.is_known(find)):
+                continue
             for part in shape.parts:
                 # A video that is not given here, as one that failed is not, leaves its frames.
                 if is_given or part != "jpeg" or shape.format == "jpeg":
@@ -127,11 +137,9 @@ class Carver(Container):
             if shape.format == "jpeg" and not encoding:  # its XML may hold a thumbnail as text
                 owned["jpeg", False] = at + own
             if is_given:
-                extents = view.extents(at, stored, _MOST_FRAGMENTS)
-                size = shape.size if encoding else sum(end - start for start, end in extents)
                 self._room -= min(size, _LONG_VIDEO)
                 self._spend(0)
-                yield Find(shape.format, extents, size, encoding)
+                yield find
 
     def _starts(self, stretch: Stretch, view: View) -> Iterator[Start]:
         search = Search(self._first)
@@ -166,12 +174,30 @@ def _measure(
         spend(1 + len(found := read(at, count)) // bytes_a_step)
         return found
 
+    def measure(read: Read) -> Shape | None:
+        read = partial(charged, read, _PLAIN_A_STEP)
+        if kind in packed.KINDS:
+            return packed.measure(kind, read, partial(_holds_a_picture, spend))
+        return structure.measure(kind, read)
+
     if encoding is None:
-        shape = structure.measure(kind, partial(charged, read, _PLAIN_A_STEP))
+        shape = measure(read)
         return shape and (shape, shape.size)
     decoding = text.Decoding(partial(charged, read, _TEXT_A_STEP), encoding)
-    shape = structure.measure(kind, partial(charged, decoding.read, _PLAIN_A_STEP))
+    shape = measure(decoding.read)
     return shape and (shape._replace(size=decoding.reach(shape.size)), decoding.text_read)
+
+
+def _holds_a_picture(spend: Callable[[int], None], data: bytes) -> bool:
+    def read(start: int, at: int, count: int) -> bytes:
+        return data[start + at : start + at + count]
+
+    spend(len(data) // _PLAIN_A_STEP)
+    return any(
+        (found := _measure(kind, encoding, partial(read, at), spend)) and found[0].format
+        for at, kind, encoding in starts_in(data)
+        if kind != "gzip"
+    )
 
 
 def open_carved(stream: BinaryIO, key: str) -> BinaryIO:

@@ -24,6 +24,13 @@ _PLAIN = (
     ("mov", rb"mdat", 8),
     ("mpeg", rb"\x00\x00\x01\xba[\x21-\x7f]", 5),
     ("dhav", rb"DHAV[\xf0\xf1\xfc\xfd]", 5),
+    ("tiff", rb"II\*\x00", 4),
+    ("tiff", rb"MM\x00\*", 4),
+    ("matroska", rb"\x1a\x45\xdf\xa3", 4),
+    ("zip", rb"PK\x03\x04[\x0a-\x3f]\x00", 6),
+    ("pdf", rb"%PDF-[12]\.", 7),
+    ("7z", rb"7z\xbc\xaf\x27\x1c", 6),
+    ("gzip", rb"\x1f\x8b\x08[\x00\x08]", 4),
 )
 # In text a line may break anywhere, so a kind has marks at two places: an offset, and bytes.
 # A question mark stands for any byte.
@@ -34,6 +41,10 @@ _MARKS = {
     "riff": ((0, b"RIFF"), (8, b"WEBPVP8")),
     "bmp": ((0, b"BM????\0\0\0\0"), (10, b"6\0\0\0(\0\0")),
     "mp4": ((4, b"ftyp"), (8, b"isom"), (8, b"mp42"), (8, b"heic")),
+    "tiff": ((0, b"II*\0"), (0, b"MM\0*")),
+    "zip": ((0, b"PK\x03\x04"),),
+    "pdf": ((0, b"%PDF-"),),
+    "gzip": ((0, b"\x1f\x8b\x08\0"),),
 }
 _BASE64 = [*ascii_uppercase, *ascii_lowercase, *"0123456789"]
 _BASE64 += r"(?:[+-]|%2[bB])", r"(?:[/_]|\\/|%2[fF])"

@@ -36,12 +36,14 @@ _TOP_BOXES = re.compile(
     rb"|emsg|pdin|meco|beam|mpvd|sefd"
 )
 _DIB = struct.Struct("<IiiHHII8xI")
+_TIFF_SIZES = (0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4)  # of each type of value
+_TIFF_TAGS = (256, 257, 273, 279, 324, 325, 330)  # the sides, strips, tiles and further pictures
 _MOST_SIDE = 1 << 16
 
 
 def measure(kind: str, read: Read) -> Shape | None:
     with suppress(struct.error, IndexError):  # it ends within its headers
-        return _KINDS[kind](read)
+        return KINDS[kind](read)
     return None
 
 
@@ -63,7 +65,7 @@ def _jpeg(read: Read) -> Shape | None:
             if not (samples and has_tables and length == 6 + 2 * head[content]):
                 return None
             end = _end_of_scans(read, at, at + 4 * samples + _BLOCK)
-            return Shape("jpeg", end, own, tuple(_KINDS)) if end > at else None
+            return Shape("jpeg", end, own, tuple(KINDS)) if end > at else None
     return None
 
 
@@ -179,6 +181,34 @@ def dib_sizes(head: bytes) -> tuple[int, int, int] | None:
     return header, masks + 4 * (colours or (1 << bits if bits <= 8 else 0)), packed
 
 
+def _tiff(read: Read) -> Shape | None:
+    """Not Exif, which has no pixels, nor a camera's RAW file, whose end this cannot tell."""
+    head = read(0, 10)
+    if not head.startswith((b"II*\0", b"MM\0*")) or head.endswith(b"CR"):
+        return None
+    order = "<" if head.startswith(b"II") else ">"
+    (at,), end, seen = struct.unpack_from(f"{order}I", head, 4), 0, set()
+    while at and at not in seen:
+        seen.add(at)
+        (count,) = struct.unpack(f"{order}H", read(at, 2))
+        if not 4 <= count <= 256:
+            return None
+        table, tags = read(at + 2, 12 * count + 4), {}
+        for tag, kind, number, value in struct.iter_unpack(f"{order}HHI4s", table[: 12 * count]):
+            if (size := number * _TIFF_SIZES[kind]) > 4:
+                (place,) = struct.unpack(f"{order}I", value)
+                end = max(end, place + size)
+            if tag in _TIFF_TAGS and kind in (3, 4) and number <= _BLOCK:
+                content = read(place, size) if size > 4 else value[:size]
+                tags[tag] = struct.unpack(f"{order}{number}{'H' if kind == 3 else 'I'}", content)
+        starts, sizes = tags.get(273) or tags.get(324), tags.get(279) or tags.get(325)
+        if not (starts and sizes and 256 in tags and 257 in tags) or 330 in tags:
+            return None
+        end = max(end, at + 2 + len(table), *map(sum, zip(starts, sizes, strict=False)))
+        (at,) = struct.unpack_from(f"{order}I", table, 12 * count)
+    return Shape("tiff", end) if end else None
+
+
 def _boxes(read: Read) -> Shape | None:
     """MP4, MOV, HEIC and their kin. The index may come before or after the data."""
     at, format = 0, "mov"
@@ -204,6 +234,28 @@ def _boxes(read: Read) -> Shape | None:
         return None
     is_of_jpegs = format in ("mov", "mp4") and b"\xff\xd8\xff" in read(contents[b"mdat"], 16)
     return Shape(format, at, at, ("mov", "jpeg") if is_of_jpegs else ("mov",))
+
+
+def element(read: Read, at: int) -> tuple[bytes, int, int | None]:
+    """A Matroska element's type, where its content starts, and its size if that is stated."""
+    head = read(at, 18)
+    first = 9 - head[0].bit_length()
+    width = 9 - head[first].bit_length()
+    unknown = (1 << 7 * width) - 1
+    size = int.from_bytes(head[first : first + width]) & unknown
+    return head[:first], at + first + width, None if size == unknown else size
+
+
+def _matroska(read: Read) -> Shape | None:
+    _, start, size = element(read, 0)
+    if not size or size > 256 or not re.search(rb"matroska|webm", read(start, size)):
+        return None
+    kind, start, size = element(read, start + size)
+    if kind != b"\x18\x53\x80\x67" or not size:
+        return None
+    is_video = re.search(rb"\x86[\x84-\x9f]V_", head := read(start, 8192))
+    parts = ("jpeg",) if b"V_MJPEG" in head else ()
+    return Shape("matroska", start + size, start + size, parts) if is_video else None
 
 
 def _program_stream(read: Read) -> Shape | None:
@@ -235,14 +287,16 @@ def _dhav(read: Read) -> Shape | None:
 
 RECORDINGS = ("mpeg", "dhav")  # they have no header and no end, and may be cut between packets
 LONGEST_RECORDING = 1 << 30
-_KINDS: dict[str, Callable[[Read], Shape | None]] = {
+KINDS: dict[str, Callable[[Read], Shape | None]] = {
     "jpeg": _jpeg,
     "png": _png,
     "gif": _gif,
     "riff": _riff,
     "bmp": _bmp,
+    "tiff": _tiff,
     "mp4": _boxes,
     "mov": _boxes,
+    "matroska": _matroska,
     "mpeg": _program_stream,
     "dhav": _dhav,
 }

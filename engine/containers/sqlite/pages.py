@@ -27,7 +27,7 @@ class Pages(ABC):
 
     def __init__(self, stream: BinaryIO) -> None:
         self.stream = stream
-        self.end = stream.seek(0, io.SEEK_END)
+        self.end = self.stated_end = stream.seek(0, io.SEEK_END)
         self.trunks: set[int] = set()  # the slots that list free pages
 
     @abstractmethod
@@ -71,6 +71,8 @@ class Database(Pages):
         self.offsets = range(0, self.end, self.size)
         if changes == valid_for and pages * self.size > self.end:
             self.damage = "the database is cut short"
+        elif changes == valid_for and pages:
+            self.stated_end = pages * self.size
         self.free = bytearray(len(self.offsets))
         while (slot := self.find(trunk, 0)) and slot not in self.trunks:
             self.trunks.add(slot)

@@ -15,6 +15,7 @@ from facesieve.engine.containers.sqlite.copies import Copies
 from facesieve.engine.containers.sqlite.pages import Database, Pages
 from facesieve.engine.errors import EvidenceError
 from facesieve.engine.files.streams import window
+from facesieve.engine.task import Area
 
 _MOST_TRIES = 4
 _ZLIB = (b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
@@ -50,6 +51,9 @@ class Values(Container):
         place = Place(*map(int, key.split(".")))
         chain = list(islice(_chain(self._pages, place.first, place.slot), place.links))
         return _open(self._pages, place, chain)
+
+    def unread(self) -> Area:
+        return Area.of([(self._pages.stated_end, self._pages.end)])
 
 
 def _chain(pages: Pages, slot: int | None, origin: int) -> Iterator[int]:
