@@ -122,7 +122,7 @@ def _method(manifest: dict[str, Any]) -> Section:
         f"with facesieve {' and '.join(versions)}.",
         f"Faces were looked for with the detector {detector}, "
         f"at a threshold of {settings.get('threshold')}.",
-        f"Video was sampled: one frame was examined every {1 / manifest.get('fps', 1):g} s.",
+        f"Video was sampled: a frame was examined at least every {1 / manifest.get('fps', 1):g} s.",
         _CARVED if manifest.get("carve") else _NOT_CARVED,
         "Detection is automatic. It misses some faces, above all small, hidden or blurred ones. "
         "It marks some things that are not faces. Each record gives the smallest face looked for.",

@@ -14,6 +14,7 @@ import pytest
 from facesieve.engine.container import identify
 from facesieve.engine.containers.appended import AroundVideo
 from facesieve.engine.containers.carving import Carver, open_carved
+from facesieve.engine.containers.carving.search import starts_in
 from facesieve.engine.containers.cursor import Carving, Cursor
 from support.media_files import encode, video
 from support.scans import make_folder, scan, zipped
@@ -84,6 +85,11 @@ def test_a_file_that_is_cut_short_or_known_leaves_its_plain_pictures(kind):
     carver = Carver(io.BytesIO(NOISE + content))
     carver.is_known = lambda find: find.format == kind
     assert [member.size for member in carver.members()] == [len(JPEG)]
+
+
+@pytest.mark.parametrize("start", [b"PK\x03\x04", b"II*\0", b"MM\0*"])
+def test_four_bytes_by_chance_do_not_make_a_long_text_be_decoded(start):
+    assert not starts_in(base64.b64encode(start + b"\x7f" * 99))
 
 
 def test_archives_without_pictures_give_nothing():
