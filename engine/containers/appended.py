@@ -5,6 +5,7 @@ import re
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import BinaryIO
 
 from facesieve.engine.container import HEAD_BYTES, Container, Member, identify
@@ -110,6 +111,8 @@ class AroundVideo(Container):
         is_container = bool(kind and kind.module)
         area = Area.of([*self._others, *[(self.end, self._size)] * (not is_container)])
         for find in Carver(self._stream, area).finds():
+            if find.start < self.end and self._is_only_sound:
+                continue
             member = find.member()
             member.key = member.key.removeprefix(KEY)
             yield member
@@ -119,6 +122,10 @@ class AroundVideo(Container):
 
     def open(self, key: str) -> BinaryIO:
         return open_carved(self._stream, key)
+
+    @cached_property
+    def _is_only_sound(self) -> bool:
+        return around.is_only_sound(self._read, self._others)
 
 
 class Appended(Container):

@@ -3,6 +3,7 @@
 An AVIF is laid out like an MP4. Of a TIFF, only what follows is given.
 """
 
+import re
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,7 +13,10 @@ from facesieve.engine.task import Extent
 
 FORMATS = ("mp4", "mov", "avif", "avi", "matroska", "asf", "tiff")
 _FOOTAGE, _CLUSTER = (b"mdat", b"moof"), b"\x1f\x43\xb6\x75"
-_MOST_PARTS = 1 << 20
+_MOST_PARTS, _MOST_SEARCHED = 1 << 20, 64 << 20
+_VIDEO_TRACK = re.compile(  # as MP4, Matroska and ASF describe one
+    rb"hdlr.{8}(?:vide|pict)|\x86[\x84-\x9f]V_[A-Z]|\xc0\xef\x19\xbc\x4d\x5b\xcf\x11", re.DOTALL
+)
 
 
 def layout(format: str, read: Read, size: int) -> tuple[list[Extent], int]:
@@ -27,6 +31,14 @@ def layout(format: str, read: Read, size: int) -> tuple[list[Extent], int]:
             start, end = end, min(stop, size)
             others += [(start, end)] * is_other
     return others, end or size
+
+
+def is_only_sound(read: Read, others: list[Extent]) -> bool:
+    """Then its cover is decoded as the file's own picture."""
+    return not any(
+        end - start > _MOST_SEARCHED or _VIDEO_TRACK.search(read(start, end - start))
+        for start, end in others
+    )
 
 
 def _boxes(read: Read, size: int) -> Iterator[tuple[int, bool]]:
