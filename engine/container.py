@@ -34,28 +34,28 @@ from facesieve.engine.task import Area
 
 MODULES = (
     "virtual",
-    "tar",
-    "compressed",
-    "sevenzip",
-    "rar",
-    "cab",
-    "xar",
-    "libarchive",
-    "sqlite",
-    "office",
-    "pst",
-    "mail",
-    "pdf",
-    "rtf",
-    "sound",
+    "archives.tar",
+    "archives.compressed",
+    "archives.sevenzip",
+    "archives.rar",
+    "archives.cab",
+    "archives.xar",
+    "archives.libarchive",
+    "documents.sqlite",
+    "documents.office",
+    "documents.pst",
+    "documents.mail",
+    "documents.pdf",
+    "documents.rtf",
+    "documents.sound",
     "aff4",
-    "ad1",
+    "archives.ad1",
     "refused",
     "disk",
-    "zip",
+    "archives.zip",
 )  # in order
 # Where nothing is sniffed, these may look further: `probe(stream, head) -> str | None`.
-_PROBING = ("embedded", "disk")
+_PROBING = ("archives.embedded", "disk")
 HEAD_BYTES = 68 * 1024
 TAIL_BYTES = 1024
 SMALL_BYTES = 16 << 20  # files up to this size are read whole; larger ones are streamed
@@ -156,9 +156,9 @@ def identify_stream(stream: BinaryIO, known: tuple[bytes, bytes] | None = None) 
     head, tail = known or ends(stream)
     if kind := identify(head, tail):
         return kind
-    for name in _PROBING:
+    for name in _last_names(_PROBING):
         try:
-            if format := _module(name).probe(stream, head):
+            if format := module_named(name).probe(stream, head):
                 return Kind(format, name)
         except EvidenceError:  # hashing will meet the damage too
             reads.check()
@@ -170,7 +170,7 @@ def open_container(
 ) -> Container:
     """A picture's members are the files that follow its end."""
     stream.seek(0)
-    module = _module(kind.module or "appended")
+    module = module_named(kind.module or "appended")
     if hasattr(module, "open_among"):
         return cast(Container, module.open_among(kind.format, stream, beside or Beside()))
     return cast(Container, module.open_container(kind.format, stream, path))
@@ -186,9 +186,15 @@ def utc_time(seconds: float | None) -> datetime | None:
 
 @cache
 def _modules() -> dict[str, ModuleType]:
-    return {name: _module(name) for name in MODULES}
+    return {name: module_named(name) for name in _last_names(MODULES)}
 
 
 @cache
-def _module(name: str) -> ModuleType:
-    return import_module(f"facesieve.engine.containers.{name}")
+def module_named(name: str) -> ModuleType:
+    """By the last part of its name, as a `Kind` has it."""
+    path = _last_names((*MODULES, *_PROBING)).get(name, name)
+    return import_module(f"facesieve.engine.containers.{path}")
+
+
+def _last_names(paths: tuple[str, ...]) -> dict[str, str]:
+    return {path.rpartition(".")[2]: path for path in paths}

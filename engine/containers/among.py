@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import BinaryIO, NamedTuple
 
 from facesieve.engine.container import Member
-from facesieve.engine.containers import rar, spanned
+from facesieve.engine.containers.archives import rar, spanned
 from facesieve.engine.errors import EvidenceError
 from facesieve.engine.files.beside import Beside
 from facesieve.engine.files.streams import read_some

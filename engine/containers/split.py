@@ -5,7 +5,6 @@ import io
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
-from importlib import import_module
 from itertools import accumulate
 from typing import BinaryIO
 
@@ -16,6 +15,7 @@ from facesieve.engine.container import (
     ends,
     identify,
     identify_stream,
+    module_named,
     open_container,
 )
 from facesieve.engine.damage import describe, is_transient
@@ -64,7 +64,7 @@ def leader_of(name: str, beside: Beside) -> str | None:
             if kind.module in joins and not _is_whole(stream) and name in _pieces(leader, beside):
                 return leader
             if kind.module in _WITH_PARTS:
-                module = import_module(f"{__package__}.{kind.module}")
+                module = module_named(kind.module)
                 if module.takes(leader, name, beside):
                     return leader
     return None

@@ -70,7 +70,7 @@ def add_selection_options(parser: argparse.ArgumentParser, sorted: bool = True) 
     group.add_argument(
         "--deleted",
         action=argparse.BooleanOptionalAction,
-        help="only, or none of, a disk image's deleted files",
+        help="only, or none of, the deleted files and rows",
     )
     if not sorted:
         parser.set_defaults(sort="scan")

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from facesieve.engine.container import HEAD_BYTES, TAIL_BYTES, identify, open_container
-from facesieve.engine.containers.pst.scrambling import _R, unscrambled
+from facesieve.engine.containers.documents.pst.scrambling import _R, unscrambled
 from facesieve.engine.errors import EvidenceError
 
 

@@ -4,7 +4,7 @@ import faulthandler
 import os
 import time
 
-from facesieve.engine.containers import compressed
+from facesieve.engine.containers.archives import compressed
 from facesieve.engine.revisit.job import serve_job
 from facesieve.export.errors import ConfigError, RunError
 

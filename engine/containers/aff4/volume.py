@@ -10,9 +10,9 @@ from zipfile import ZipInfo
 from facesieve.engine.container import Container, Member
 from facesieve.engine.containers import disk, refused
 from facesieve.engine.containers.aff4 import streams, turtle
+from facesieve.engine.containers.archives.zip import Zip
 from facesieve.engine.containers.disk.image import Image
 from facesieve.engine.containers.disk.inner import members_of
-from facesieve.engine.containers.zip import Zip
 from facesieve.engine.errors import EvidenceError, ReadError, Refused
 from facesieve.engine.files.streams import random_access
 

@@ -81,7 +81,7 @@ class _Qcow(Blocks):
         packed = self.file.read_at(at, max(1, min(length, self.file.size - at)))
         if not self._features & _HAS_OWN_COMPRESSION:
             return inflated(packed, self._cluster, -zlib.MAX_WBITS)
-        from facesieve.engine.containers.compressed import zstandard
+        from facesieve.engine.containers.archives.compressed import zstandard
 
         zstd = zstandard()
         try:

@@ -6,7 +6,7 @@ from unittest.mock import Mock
 import pytest
 
 from facesieve.engine import medium
-from facesieve.engine.containers import pdf
+from facesieve.engine.containers.documents import pdf
 from facesieve.engine.errors import EvidenceError
 from facesieve.engine.media import libraries, samples
 from facesieve.export.errors import RunError
