@@ -1,68 +1,99 @@
-"""What the default passes find: python -m facesieve.bench.default_passes DATA [DETECTOR...]
+"""What the default search finds: python -m facesieve.bench.default_passes DATA [DETECTOR...]
 
-DATA holds wider-few/ and no-faces/. Thresholds and passes were chosen on the even images of
-wider-few/, so this reports on the odd ones.
+DATA holds wider-few/, no-faces/ and no-faces-more/. The search was designed and fitted on the even
+images of each, so this reports on the odd ones. Each is changed in many ways and written as a JPEG
+file, for `facesieve scan` and for the peer, which is OpenCV's FaceDetectorYN with yunet-s.
 """
 
 import argparse
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+import sys
+import tempfile
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-import cv2
 import numpy as np
+from numpy.typing import NDArray
 from tabulate import tabulate
 
-from facesieve.bench.accuracy.datasets import Boxes, Sample, load_dataset
-from facesieve.bench.accuracy.detections import as_boxes, detect_file
+from facesieve.bench.accuracy.conditions import CONDITIONS, OF_LARGE_FACES, changed
+from facesieve.bench.accuracy.datasets import Boxes, load_dataset
 from facesieve.bench.accuracy.metrics import LEAST_IOU, evaluate
-from facesieve.engine.frame import Frame, Pixels
+from facesieve.bench.rigs import peers
+from facesieve.engine.cpu import usable_cores
 from facesieve.engine.medium import read_picture
-from facesieve.engine.recipe import prepare
-from facesieve.engine.search.finder import Finder
-from facesieve.engine.search.strategy import PROBE_FACE_SHARE
-from facesieve.engine.settings import Settings
+from facesieve.engine.search.proposals import PROBE_FACE_SHARE
+from facesieve.engine.settings import DEFAULT_MAX_SIDE
+from facesieve.export.card import load_card
+from facesieve.export.store import checked_weights, is_installed
 from facesieve.kernels.nms import overlaps
 
-THUMBNAIL_SIDE = 128
-CLOSE_UP_HEIGHT = 1000
+LEAST_WIDTH = 40  # pixels, of the faces that are followed through a change
+NEAR = 0.4  # of a face's height: how far off the centre of a box that finds it may be
 
 
-def kept_shares(finder: Finder, samples: Sequence[Sample]) -> dict[str, float]:
-    """Of the large faces that are found upright, the share still found after each change."""
-
-    def found(pixels: Pixels, boxes: Boxes) -> list[bool]:
-        rows = as_boxes(finder.find(Frame(pixels, pixels.shape[1], pixels.shape[0])))
-        return [bool(max(row, default=0) >= LEAST_IOU) for row in overlaps(boxes, rows, False)]
-
-    outcomes: dict[str, list[bool]] = defaultdict(list)
-    for sample in samples:
-        pixels, boxes = read_picture(sample.path).pixels, sample.boxes[~sample.ignored]
-        boxes = boxes[
-            (boxes[:, 2:] - boxes[:, :2]).max(1) >= PROBE_FACE_SHARE * min(pixels.shape[:2])
-        ]
-        if len(boxes) and len(boxes := boxes[found(pixels, boxes)]):
-            for change, changed, moved in _changes(pixels, boxes):
-                outcomes[change] += found(changed, moved.astype(np.float32))
-    return {change: float(np.mean(hits)) for change, hits in outcomes.items()}
+def no_face_photos(data: Path, half: str) -> list[Path]:
+    paths = [*(data / "no-faces").iterdir(), *(data / "no-faces-more").iterdir()]
+    return sorted(paths, key=lambda path: path.name)[half == "odd" :: 2]
 
 
-def _changes(pixels: Pixels, boxes: Boxes) -> Iterator[tuple[str, Pixels, Boxes]]:
-    height, width = pixels.shape[:2]
-    scale = THUMBNAIL_SIDE / max(width, height)
-    small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    yield "thumbnail", np.asarray(small), boxes * scale
-    for box in boxes:
-        margin = 0.05 * (box[3] - box[1]) * np.array([-1, -1, 1, 1])
-        x1, y1, x2, y2 = np.clip(box + margin, 0, [width, height] * 2).astype(int)
-        scale = CLOSE_UP_HEIGHT / (y2 - y1)
-        crop = cv2.resize(pixels[y1:y2, x1:x2], None, fx=scale, fy=scale)
-        yield "close-up", np.asarray(crop), (box - [x1, y1, x1, y1])[None] * scale
-    for _ in range(3):
-        x1, y1, x2, y2 = boxes.T
-        boxes = np.stack([y1, pixels.shape[1] - x2, y2, pixels.shape[1] - x1], axis=1)
-        pixels = np.rot90(pixels)
-        yield "turned", pixels, boxes
+class Trial:
+    """Half of the data, and its changed copies in a folder."""
+
+    def __init__(self, data: Path, half: str, folder: Path, conditions: Iterable[str]) -> None:
+        self._samples = load_dataset(data / "wider-few", half=half)
+        self._empty = no_face_photos(data, half)
+        self._copies: dict[str, list[tuple[Path, Boxes]]] = {name: [] for name in conditions}
+        self._short_sides = []
+        for seed, sample in enumerate(self._samples):
+            pixels = read_picture(sample.path).pixels
+            self._short_sides.append(min(pixels.shape[:2]))
+            for name, copies in self._copies.items():
+                content, boxes = changed(name, pixels, sample.boxes, seed)
+                copies.append((path := folder / f"{name}-{seed}.jpg", boxes))
+                path.write_bytes(content)
+        self.files = [sample.path for sample in self._samples] + self._empty
+        self.files += [path for copies in self._copies.values() for path, _ in copies]
+
+    def figures(self, found: Mapping[str, Boxes]) -> dict[str, float]:
+        """`found` has the boxes for each of `files`."""
+        plain = [found[str(sample.path)] for sample in self._samples]
+        result = evaluate(self._samples, plain, 0)
+        return {
+            "precision": result.precision,
+            "recall": result.recall,
+            "F1": result.f1,
+            "photos with a face found": _share(len(rows) > 0 for rows in plain),
+            "no-face photos flagged": _share(len(found[str(path)]) > 0 for path in self._empty),
+        } | {name: self._kept_share(name, found) for name in self._copies}
+
+    def _kept_share(self, name: str, found: Mapping[str, Boxes]) -> float:
+        """Of the faces that are found in the unchanged photos, the share that still is."""
+        kept: list[bool] = []
+        photos = zip(self._samples, self._short_sides, self._copies[name], strict=True)
+        for sample, short_side, (path, boxes) in photos:
+            sides = sample.boxes[:, 2:] - sample.boxes[:, :2]
+            followed = _overlapped(sample.boxes, found[str(sample.path)]) & ~np.isnan(boxes[:, 0])
+            if name in OF_LARGE_FACES:
+                followed &= sides.max(axis=1) >= PROBE_FACE_SHARE * short_side
+                kept += _overlapped(boxes[followed], found[str(path)]).tolist()
+            else:
+                followed &= sides[:, 0] >= LEAST_WIDTH
+                kept += _centred(boxes[followed], found[str(path)]).tolist()
+        return _share(kept)
+
+
+def _overlapped(boxes: Boxes, found: Boxes) -> NDArray[np.bool_]:
+    return np.asarray(overlaps(boxes, found, False).max(axis=1, initial=0) >= LEAST_IOU)
+
+
+def _centred(boxes: Boxes, found: Boxes) -> NDArray[np.bool_]:
+    centres, others = ((each[:, :2] + each[:, 2:4]) / 2 for each in (boxes, found))
+    nearest = np.linalg.norm(centres[:, None] - others, axis=2).min(axis=1, initial=np.inf)
+    return np.asarray(nearest <= NEAR * (boxes[:, 2:] - boxes[:, :2]).max(axis=1))
+
+
+def _share(flags: Iterable[bool]) -> float:
+    return float(np.mean(list(flags)))
 
 
 def main() -> None:
@@ -70,22 +101,23 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("detectors", nargs="*", default=["yunet"])
     parser.add_argument("--half", choices=("even", "odd"), default="odd")
+    parser.add_argument("--conditions", nargs="*", choices=CONDITIONS, default=CONDITIONS)
     args = parser.parse_args()
-    samples = load_dataset(args.data / "wider-few", half=args.half)
-    empty = sorted((args.data / "no-faces").iterdir())
-    rows = []
-    for name in args.detectors:
-        finder = Finder(prepare(Settings(detector=name)))
-        threshold = finder.recipe.settings.threshold or 0
-        result = evaluate(samples, [detect_file(finder, s.path) for s in samples], threshold)
-        flagged = sum(len(detect_file(finder, path)) > 0 for path in empty)
-        rows.append(
-            {"detector": name, "threshold": threshold}
-            | {"precision": result.precision, "recall": result.recall, "F1": result.f1}
-            | {f"flagged of {len(empty)} with no face": flagged}
-            | kept_shares(finder, samples)
-        )
-    print(tabulate(rows, headers="keys", floatfmt=".3f", tablefmt="github"))
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        trial = Trial(args.data.resolve(), args.half, scratch, args.conditions)
+        runs = {d: peers.run_ours(["--detector", d], trial.files, scratch) for d in args.detectors}
+        if is_installed(card := load_card("yunet-s")):
+            peer = ("opencv", checked_weights(card)[0], DEFAULT_MAX_SIDE, card.threshold)
+            command = (sys.executable, *peer)
+            runs["OpenCV"] = peers.run_peer(command, trial.files, usable_cores(), 1, scratch)
+        else:
+            print(
+                "The peer is left out: it needs `facesieve models fetch yunet-s`.", file=sys.stderr
+            )
+    columns = [trial.figures(run.boxes) for run in runs.values()]
+    rows = [[figure, *(column[figure] for column in columns)] for figure in columns[0]]
+    print(tabulate(rows, headers=["", *runs], floatfmt=".3f", tablefmt="github"))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from facesieve.engine.backend import Backend, detector_module, open_backend
 from facesieve.engine.settings import BEST_DETECTOR, DEFAULT_BACKEND, INCLUDED_DETECTOR, Settings
 from facesieve.export import store
 from facesieve.export.build import exported
-from facesieve.export.card import Card, Decision, load_card
+from facesieve.export.card import SECOND_CARD, SECOND_NETWORK, Card, Decision, load_card
 from facesieve.export.errors import ConfigError
 from facesieve.export.ranges import find_ranges
 from facesieve.export.text import is_yaml_path
@@ -67,6 +67,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     card: Card
     model_sha256: str
     graphs: dict[str, str]  # each network's ONNX file, on this machine
+    second_sha256: str | None = None  # of MTCNN's weights, if its O-Net gives a second opinion
     device: str
     versions: dict[str, str]
     address: str | None = None  # of what the back end's workers share
@@ -107,7 +108,7 @@ def prepare(settings: Settings) -> Recipe:
         precision=precision,
         options=options,
     )
-    return Recipe(
+    recipe = Recipe(
         settings=settled,
         card=card,
         model_sha256=sha256,
@@ -118,6 +119,20 @@ def prepare(settings: Settings) -> Recipe:
             name: metadata.version(name) for name in (backend.package, "llvmlite", "numba", "numpy")
         },
     )
+    is_searched = settings.match or not settled.single_pass  # reference photos always are
+    return with_second_opinion(recipe) if card.weighing and is_searched else recipe
+
+
+def with_second_opinion(recipe: Recipe) -> Recipe:
+    graph, sha256 = second_graph(recipe.backend(), recipe.settings.precision)
+    graphs = recipe.graphs | {SECOND_NETWORK: str(graph)}
+    return replace(recipe, graphs=graphs, second_sha256=sha256)
+
+
+def second_graph(backend: Backend, precision: str | None) -> tuple[Path, str]:
+    """The network whose opinion a card's `weighing` takes, and its weights' SHA-256."""
+    graphs, sha256, _ = prepare_graphs(load_card(SECOND_CARD), backend, precision)
+    return graphs[SECOND_NETWORK], sha256
 
 
 def prepare_graphs(

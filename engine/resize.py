@@ -45,14 +45,6 @@ def resized(source: Pixels, width: int, height: int) -> Pixels:
     return target
 
 
-def square_crop(source: Pixels, left: float, top: float, side: float, new_side: int) -> Pixels:
-    """A square of the picture at a new size, black where it is outside."""
-    step = side / new_side
-    to_source = np.array([[step, 0, left + step / 2 - 0.5], [0, step, top + step / 2 - 0.5]])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return np.asarray(cv2.warpAffine(source, to_source, (new_side, new_side), flags=flags))
-
-
 def turn_into(source: Pixels, turns: int, target: Pixels) -> None:
     """Write `np.rot90(source, turns)`."""
     if turns:

@@ -12,6 +12,7 @@ from facesieve.export.folders import data_folder
 from facesieve.export.text import is_yaml_path, read_yaml
 
 SHIPPED = Path(__file__).parent / "cards"
+SECOND_CARD, SECOND_NETWORK = "mtcnn", "onet"  # whose opinion a `Weighing` takes
 
 Task = Literal["detect", "embed", "pose"]
 Positive = Annotated[int, msgspec.Meta(gt=0)]
@@ -94,6 +95,24 @@ class Decision(_Section, frozen=True):
     largest_yaw: float = 40  # degrees
 
 
+class Weighing(_Section, frozen=True):
+    """A box's score, as a logit, is the sum of these times the facts named. Scores are logits too.
+
+    `python -m facesieve.bench.fit_weighing` fits them.
+    """
+
+    bias: float
+    proposal: float  # the score in the pass that proposed the box
+    best: float  # the higher of that and the score at a glance
+    study: float  # the score in the larger crop
+    second: float  # O-Net's score
+    dim: float  # one if the picture is dark or hazy throughout
+    turned: float  # one unless the face is upright
+    probe: float  # one if the probe proposed it
+    tiny: float  # the logarithm of how far it is under 14 pixels
+    odd_size: float  # and of how far its size is from that of the nearest clear face
+
+
 class Card(_Section, frozen=True):
     licence: str
     weights: list[Weights] = []
@@ -109,9 +128,10 @@ class Card(_Section, frozen=True):
     decoder: str = "anchored"  # a module of `engine.detectors`
     anchors: Anchors | None = None
     threshold: Share | None = None
-    hint: Share | None = None  # the score in the small probe that earns a closer look
+    hint: Share | None = None  # the least score that earns a closer look
     floor: Share = 0  # lower scores are given to any background, so AP leaves them out
-    certain: Share | None = None  # a face that scores this much waives the probe
+    certain: Share | None = None  # has no effect
+    weighing: Weighing | None = None  # with none, O-Net is not asked
     nms: Share = 0.3
     smallest_face: float = 12  # in pixels of the network's input
     options: dict[str, str | float] = {}  # what `--option` may change, with defaults

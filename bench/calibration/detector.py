@@ -30,7 +30,10 @@ SCORE_SLACK = 0.1  # a face agrees with one that scores this much under the thre
 
 def calibrate(detector: str, photos: list[Path]) -> tuple[Path, float]:
     """Measure ranges and install them. Gives their file, and the share of faces that agree."""
-    recipe = prepare(Settings(detector=detector, precision="fp32"))
+    recipe = prepare(Settings(detector=detector, precision="fp32", single_pass=True))
+    # The ranges must suit the whole search, but the second opinion has ranges of its own.
+    settings = replace(recipe.settings, single_pass=False)
+    recipe = replace(recipe, settings=settings, card=replace(recipe.card, weighing=None))
     watcher = Watcher(recipe.card, recipe.graphs, usable_cores())
     finder = Finder(recipe, backend=watcher)
     for photo in photos:

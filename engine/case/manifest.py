@@ -39,6 +39,7 @@ def manifest_of(recipe: Recipe, fps: float, known_files: object, carve: bool = T
                 "carve": carve,
                 "skip_hashes": known_files,
                 "model_sha256": recipe.model_sha256,
+                "second_opinion_sha256": recipe.second_sha256,
                 "model_files": dict(_model_files(recipe)),
                 "matching": recipe.matching and recipe.matching.manifest(),
                 "precision": recipe.settings.precision,

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from facesieve.engine.backend import Network
 from facesieve.engine.detector import Detector
 from facesieve.engine.frame import Pixels
 from facesieve.engine.resize import resize_into
@@ -38,7 +39,7 @@ class Mtcnn(Detector):
         def rescore(name: str, side: int, least: float) -> Detections:
             crops = np.zeros((len(rows) + BATCHES[name][0], side, side, 3), np.uint8)
             cascade.crops(canvas, atlas, levels, rows, crops)
-            head = self._run_batches(name, crops, len(rows))
+            head = run_batches(self.networks[name], name, crops, len(rows))
             rows[:, SCORE] = 1 / (1 + np.exp(np.minimum(head[:, 0] - head[:, 1], 80)))
             return np.hstack([rows[:, :POINTS], head[:, 2:]])[rows[:, SCORE] >= least]
 
@@ -58,7 +59,7 @@ class Mtcnn(Detector):
         least = math.log(PNET_THRESHOLD / (1 - PNET_THRESHOLD))
         bands = [no_detections()]
         for top in range(0, len(atlas) - MARGIN, BAND):
-            head = self._run("pnet", atlas[None, top : top + BAND + MARGIN])[0]
+            head = _run(self.networks["pnet"], "pnet", atlas[None, top : top + BAND + MARGIN])[0]
             bands.append(cascade.windows(head, top, levels, least))
         windows = np.concatenate(bands)
         found = [no_detections()]
@@ -69,21 +70,24 @@ class Mtcnn(Detector):
             found.append(moved)
         return nms(np.concatenate(found), self.card.nms)
 
-    def _run_batches(self, name: str, crops: Pixels, count: int) -> NDArray[np.float32]:
-        large, small = BATCHES[name]
-        heads, start = [], 0
-        while start < count:
-            size = large if count - start > large - small else small
-            heads.append(self._run(name, crops[start : start + size]).reshape(size, -1).copy())
-            start += size
-        return np.concatenate(heads)[:count]
 
-    def _run(self, name: str, pixels: Pixels) -> NDArray[np.float32]:
-        head = self.networks[name].run(pixels, recurring=True)["head0"]
-        low, high = head.min(), head.max()
-        if not math.isfinite(low + high) or low == high == 0:
-            raise RunError(f"the runtime broke {self.card.name}: {name} gave only zeros, or NaN")
-        return head
+def run_batches(network: Network, name: str, crops: Pixels, count: int) -> NDArray[np.float32]:
+    """The heads of the first `count` crops, after which there is room for a whole batch."""
+    large, small = BATCHES[name]
+    heads, start = [], 0
+    while start < count:
+        size = large if count - start > large - small else small
+        heads.append(_run(network, name, crops[start : start + size]).reshape(size, -1).copy())
+        start += size
+    return np.concatenate(heads)[:count]
+
+
+def _run(network: Network, name: str, pixels: Pixels) -> NDArray[np.float32]:
+    head = network.run(pixels, recurring=True)["head0"]
+    low, high = head.min(), head.max()
+    if not math.isfinite(low + high) or low == high == 0:
+        raise RunError(f"the runtime broke mtcnn: {name} gave only zeros, or NaN")
+    return head
 
 
 def pyramid(picture: Pixels, scale: float) -> tuple[Pixels, Levels]:

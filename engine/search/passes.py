@@ -8,16 +8,17 @@ import numpy as np
 
 from facesieve.engine.detector import Detector, Prepared
 from facesieve.engine.frame import Pixels, Size
-from facesieve.engine.resize import corner, resize_into, resized, square_crop, turn_into
-from facesieve.kernels.boxes import SCORE, TURNS, Detections, clip, rescale, turn_back
-from facesieve.kernels.nms import overlaps
+from facesieve.engine.resize import corner, resize_into, resized, turn_into
+from facesieve.engine.search.closer import Magnifier
+from facesieve.kernels.boxes import COLUMNS, TURNS, Detections, clip, rescale, turn_back
+from facesieve.kernels.views import from_views, views_of
 
 # Each shape costs every worker an engine, so pictures are padded to few. One of the usual size
 # takes the next of these shares for its short side, which fit cameras and screens closely.
 _ASPECTS = (0.3, 0.5, 0.6, 0.7, 0.75, 0.85, 1.0)
 # Any other takes the next of these for each side.
 _LADDER = (64, 128, 192, 256, 384, 512, 640, 768, 1024, 1280)
-_CLOSER_SIDE = 128
+_TILTED_SIDE = 1.2  # times the long side, which holds all of a 3:2 photo, and most of a square
 
 
 def whole(
@@ -86,17 +87,22 @@ def pinwheel(detector: Detector, pixels: Pixels, short_side: int, threshold: flo
     return rescale(np.concatenate(found), width / w, height / h, 0.0, 0.0)
 
 
-def around(detector: Detector, pixels: Pixels, row: Detections, threshold: float) -> Detections:
-    """One small run on the surroundings of a box, at its turn: the faces found on that box."""
-    x1, y1, x2, y2 = row[:SCORE].tolist()
-    side, turns = 2 * max(x2 - x1, y2 - y1), int(row[TURNS])
-    left, top = (x1 + x2 - side) / 2, (y1 + y2 - side) / 2
-    crop = square_crop(pixels, left, top, side, _CLOSER_SIDE)
-    size = (_CLOSER_SIDE, _CLOSER_SIDE)
-    rows = whole(detector, crop, size, threshold, turns=turns, usual_side=_CLOSER_SIDE)
-    rows = rescale(rows, side / _CLOSER_SIDE, side / _CLOSER_SIDE, left, top)
-    on_box: Detections = rows[overlaps(rows, row[None], False)[:, 0] > 0.2]
-    return on_box
+def tilted(
+    detector: Detector, pixels: Pixels, threshold: float, turns: float, usual_side: int
+) -> Detections:
+    """One run on the picture at its own scale, turned by an odd number of eighths."""
+    height, width = pixels.shape[:2]
+    side = round(_TILTED_SIDE * max(width, height))
+    side = max(_padded(detector, (side, side), round(_TILTED_SIDE * usual_side)))
+    frame = np.zeros((1, COLUMNS), np.float32)
+    frame[0, 2:4], frame[0, TURNS] = (width, height), turns
+    views = views_of(frame, side, float(max(width, height)), False)
+    canvas = detector.new_canvas(side, side)
+    Magnifier(pixels, (width, height)).draw(views, [canvas])
+    rows = detector.detect(canvas, threshold, recurring=True)
+    rows = from_views(rows, views.repeat(len(rows), axis=0))
+    rows[:, TURNS] = turns
+    return rows
 
 
 def _padded(detector: Detector, size: Size, usual_side: int | None) -> Size:

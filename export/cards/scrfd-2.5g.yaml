@@ -21,5 +21,17 @@ anchors:
   variances: [1, 1]
   landmarks: 5
 threshold: 0.35
+hint: 0.09
 nms: 0.4
 smallest_face: 10
+weighing:
+  bias: -0.29
+  proposal: 0.24
+  best: 0.19
+  study: 0.38
+  second: 0.07
+  dim: 0.04
+  turned: -0.13
+  probe: -0.21
+  tiny: -0.07
+  odd_size: -0.34

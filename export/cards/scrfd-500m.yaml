@@ -22,5 +22,17 @@ anchors:
   variances: [1, 1]
   landmarks: 5
 threshold: 0.4
+hint: 0.09
 nms: 0.4
 smallest_face: 10
+weighing:
+  bias: -0.02
+  proposal: 0.28
+  best: 0.03
+  study: 0.26
+  second: 0.08
+  dim: 0.06
+  turned: -0.04
+  probe: -0.17
+  tiny: -0.03
+  odd_size: -0.28

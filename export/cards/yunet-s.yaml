@@ -23,3 +23,15 @@ anchors:
 threshold: 0.65
 nms: 0.3
 smallest_face: 10
+hint: 0.07
+weighing:
+  bias: 0.43
+  proposal: 0.24
+  best: 0.04
+  study: 0.29
+  second: 0.08
+  dim: 0.11
+  turned: -0.08
+  probe: -0.16
+  tiny: -0.02
+  odd_size: -0.45

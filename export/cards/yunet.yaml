@@ -23,3 +23,15 @@ anchors:
 threshold: 0.65
 nms: 0.3
 smallest_face: 10
+hint: 0.07
+weighing:
+  bias: 0.23
+  proposal: 0.23
+  best: 0.08
+  study: 0.3
+  second: 0.11
+  dim: 0.17
+  turned: -0.17
+  probe: -0.21
+  tiny: -0.42
+  odd_size: -0.55

@@ -53,12 +53,15 @@ def _for_gpu(target: "Target", settings: Settings) -> Iterator[Row]:
     from facesieve.engine.backends.tensorrt.driver import Context
     from facesieve.engine.backends.tensorrt.plans import plan, plan_path
     from facesieve.engine.backends.tensorrt.shapes import graph_input
-    from facesieve.engine.recipe import default_detector, prepare_graphs
-    from facesieve.export.card import load_card
+    from facesieve.engine.recipe import default_detector, prepare_graphs, second_graph
+    from facesieve.export.card import SECOND_NETWORK, load_card
 
     gpus = _gpus(target)
     card = load_card(settings.detector or default_detector())
-    graphs, _, precision = prepare_graphs(card, open_backend("tensorrt"), settings.precision)
+    backend = open_backend("tensorrt")
+    graphs, _, precision = prepare_graphs(card, backend, settings.precision)
+    if card.weighing:
+        graphs[SECOND_NETWORK] = second_graph(backend, precision)[0]
     if not graphs:
         raise ConfigError(f"{card.name} has no network to run on a GPU")
     for gpu, (name, graph) in ((gpu, item) for gpu in gpus for item in graphs.items()):

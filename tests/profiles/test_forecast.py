@@ -82,7 +82,7 @@ def test_canvases_follow_the_search():
     card = load_card("yunet")
     assert NetworkInputs(card, SINGLE).pixels(4000, 3000) == [640 * 480]
     searched = NetworkInputs(card, settled()).pixels(4000, 3000)
-    assert len(searched) > 1
+    assert searched == [960 * 736, 320 * 320]  # a large photo's upright pass, and the probe
     assert sum(NetworkInputs(card, settled(thorough=True)).pixels(2000, 1500)) > 10 * sum(searched)
 
 

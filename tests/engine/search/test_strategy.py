@@ -14,6 +14,7 @@ from facesieve.engine.backends.onnxruntime import OnnxRuntime
 from facesieve.engine.detectors.tiles import tiles
 from facesieve.engine.frame import Frame
 from facesieve.engine.recipe import prepare
+from facesieve.engine.search.closer import Magnifier
 from facesieve.engine.search.finder import Finder
 from facesieve.engine.settings import Settings
 from facesieve.export.errors import RunError
@@ -67,9 +68,87 @@ def test_a_sideways_face_beside_a_clear_upright_one(detector, portrait):
     page = np.hstack([portrait[:512], np.rot90(portrait[:512])])
     assert sorted(face.rotation for face in find(detector, page)) == [0, 270]
 
+
+@pytest.mark.parametrize("degrees", [45, -45, 105])
+def test_a_tilted_face_has_its_landmarks_where_they_belong(detector, portrait, degrees):
+    picture, _ = pasted(portrait, 0.5, (640, 640), (190, 200))
+    (upright,) = find(detector, picture)
+    matrix = cv2.getRotationMatrix2D((320, 320), degrees, 1)
+    (face,) = find(detector, cv2.warpAffine(picture, matrix, (640, 640)))
+    expected = np.array(upright.landmarks) @ matrix[:, :2].T + matrix[:, 2]
+    assert np.linalg.norm(face.landmarks - expected, axis=1).max() < 11  # the face is 110 high
+    assert face.rotation == (270 if degrees > 90 else 0)
+
+
+@pytest.mark.parametrize(
+    ("gain", "lift", "has_caption"), [(0.02, 0, False), (0.02, 0, True), (0.05, 190, False)]
+)
+def test_a_dark_or_hazy_picture(detector, portrait, gain, lift, has_caption):
+    picture, boxes = pasted(portrait, 0.4, (640, 480), (200, 100))
+    picture = (gain * picture + lift).astype(np.uint8)
+    picture[: 20 * has_caption] = 255
+    assert_finds(find(detector, picture), boxes)
+    assert find(detector, picture, single_pass=True) == []
+
+
+def test_a_small_lit_face_in_the_dark_is_not_washed_out(detector, portrait):
+    picture = np.random.default_rng(0).integers(0, 12, (480, 640, 3), np.uint8)
+    picture[200:242, 300:336] = cv2.resize(portrait[80:360, 145:385], (36, 42), interpolation=3)
+    assert_finds(find(detector, picture), [(FACE - [145, 80] * 2) * 0.15 + [300, 200] * 2])
+
+
+def test_a_frame_stored_at_half_its_width(models, portrait):
+    picture, (box,) = pasted(portrait, 0.4, (704, 576), (200, 100))
+    (face,) = find("yunet", cv2.resize(picture, (352, 576), interpolation=cv2.INTER_AREA))
+    assert iou(face.box, box * [0.5, 1, 0.5, 1]) > 0.75
+    assert face.score > 0.9
+
+
+def test_a_distant_face_in_a_large_photo(models, portrait):
+    reduced, (box,) = pasted(portrait, 0.055, (1008, 756), (500, 300))
+    assert_finds(finder("yunet").find(Frame(reduced, 4032, 3024)), [4 * box])
+    assert finder("yunet").smallest_face(4032, 3024) == 42
+    assert finder("yunet").scale_needed(4032, 3024) <= 1 / 4
+    assert finder("yunet", single_pass=True).smallest_face(4032, 3024) == 63
+
+
+@pytest.mark.parametrize("turns", [0, 1])
+def test_a_crowd_is_found_whole_for_a_bounded_cost(models, portrait, turns, monkeypatch):
+    head = cv2.resize(portrait[60:380, 105:425], (40, 40), interpolation=cv2.INTER_AREA)
+    crops, draw = [], Magnifier.draw
+    monkeypatch.setattr(
+        Magnifier,
+        "draw",
+        lambda self, views, *rest: (crops.extend(views), draw(self, views, *rest)),
+    )
+    faces = find("yunet", np.rot90(np.tile(head, (16, 16, 1)), turns))
+    assert len(faces) == 256
+    assert len(crops) < 256
+
+
+def test_a_threshold_only_cuts_the_list(detector, portrait):
+    picture, _ = pasted(portrait, 0.3, (640, 480), (20, 20), (300, 200))
+    picture[200:, 300:] = cv2.blur(picture[200:, 300:], (13, 13))
+    every = find(detector, picture, threshold=0.02)
+    for threshold in (0.4, every[0].score - 1e-4):
+        kept = [face for face in every if face.score >= threshold]
+        assert find(detector, picture, threshold=threshold) == kept
+
+
+def test_a_card_with_no_weighing_keeps_its_scores_and_gains_turned_faces(detector, portrait):
     recipe = finder(detector).recipe
-    waived = Finder(replace(recipe, card=replace(recipe.card, certain=0.8)))
-    assert [face.rotation for face in waived.find(Frame(page, 1024, 512))] == [0]
+    card = replace(recipe.card, weighing=None, hint=None, certain=0.8)
+    page = np.hstack([portrait[:320, 100:420], np.rot90(portrait[40:360, 100:420])])
+    faces = {f.rotation: f for f in Finder(replace(recipe, card=card)).find(Frame(page, 640, 320))}
+    assert sorted(faces) == [0, 270]
+    assert faces[0] == find(detector, page, single_pass=True)[0]
+
+
+def test_the_second_network_is_in_the_recipe_only_where_it_is_asked(models):
+    searched, single = finder("yunet").recipe, finder("yunet", single_pass=True).recipe
+    assert list(searched.graphs) == ["net", "onet"]
+    assert searched.second_sha256 == finder("mtcnn").recipe.model_sha256
+    assert (list(single.graphs), single.second_sha256) == (["net"], None)
 
 
 def test_a_face_that_fills_the_frame(detector, portrait):
@@ -110,7 +189,8 @@ def test_thorough_finds_small_turned_faces_in_a_big_photo(detector, portrait):
     picture, boxes = pasted(portrait, 0.15, (1900, 1100), (40, 40), (960, 500))
     faces = find(detector, picture[::-1, ::-1], thorough=True)
     assert_finds(faces, [[1900, 1100] * 2 - box[[2, 3, 0, 1]] for box in boxes])
-    assert find(detector, picture[::-1, ::-1]) == []
+    assert min(face.score for face in faces) > 0.8
+    assert finder(detector).smallest_face(1900, 1100) > 29
     assert finder(detector, thorough=True).smallest_face(1900, 1100) <= 20
 
 
