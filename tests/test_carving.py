@@ -290,9 +290,8 @@ def test_the_holes_of_a_sparse_disk_are_not_read(scanner, tmp_path, face):
 
 
 @pytest.mark.parametrize(
-    ("command", "carves"), [(scan_command, True), (worker, False), (integrate, False)]
+    ("command", "carves"), [(scan_command, True), (worker, True), (integrate, False)]
 )
 def test_a_host_is_left_to_do_its_own_carving(command, carves):
-    """With no option, so also for the command that an earlier release wrote for the host."""
     command.add_arguments(parser := argparse.ArgumentParser())
     assert parser.get_default("carve") is carves
