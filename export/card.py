@@ -98,7 +98,7 @@ class Decision(_Section, frozen=True):
 class Weighing(_Section, frozen=True):
     """A box's score, as a logit, is the sum of these times the facts named. Scores are logits too.
 
-    `python -m facesieve.bench.fit_weighing` fits them.
+    `python -m facesieve.bench.calibration.weighing` fits them.
     """
 
     bias: float

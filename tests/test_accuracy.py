@@ -9,8 +9,8 @@ import pytest
 from msgspec.structs import astuple
 
 from facesieve.bench.accuracy.detections import detect_file
+from facesieve.bench.calibration.weighing import examine, fit, photos
 from facesieve.bench.default_passes import Trial
-from facesieve.bench.fit_weighing import examine, fit, photos
 from facesieve.engine.medium import read_picture
 from facesieve.engine.recipe import prepare
 from facesieve.engine.search.finder import Finder

@@ -3,7 +3,7 @@ import pytest
 from msgspec.structs import astuple
 from scipy.special import expit, logit
 
-from facesieve.bench.fit_weighing import FLAGGED, UNCHANGED, Examined, fit
+from facesieve.bench.calibration.weighing import FLAGGED, UNCHANGED, Examined, fit
 from facesieve.export.card import Weighing
 
 
