@@ -27,6 +27,7 @@ _BESIDE_A_FACE = 0.25  # of the card's threshold
 _SAME_BOX = 0.65  # IoU
 _TURN_MARGIN = 0.2  # of the way to certainty: how much better another turn must score
 _CLEAR_LOGIT = 3  # O-Net's, from which a clear face needs no larger crop
+_LARGE_IN_PROBE = 0.12  # of the area: such a face is larger in the probe than in a crop
 _LEAN_SHARE = 0.7  # how far landmarks are believed about an angle
 _REDRAWN_SHARE, _REDRAWING_LOGIT = 0.4, -1  # and O-Net about a box, if it sees this much of a face
 
@@ -85,15 +86,17 @@ def examine(
         trust = _REDRAWN_SHARE * (second[:, None] > _REDRAWING_LOGIT)
         shifts = trust * (redrawn - rows[:, :SCORE])
 
+    share = ((rows[:, 2:4] + shifts[:, 2:]) - (rows[:, :2] + shifts[:, :2])).prod(axis=1)
+    share /= math.prod(picture.full)
     study, is_rough = glance.copy(), from_probe | ~as_proposed
     is_clear = (rows[:, SCORE] >= bars.clear) & (second >= _CLEAR_LOGIT) & ~is_rough
     if len(doubtful := np.flatnonzero(~is_clear)):
         seen = _look(detector, bars, picture, rows[doubtful], _STUDY, mirror=True)
         study[doubtful] = seen[:, SCORE]
-        finer = is_rough[doubtful] & (seen[:, SCORE] >= bars.usual)
+        is_coarse = ~as_proposed | from_probe & (share < _LARGE_IN_PROBE)
+        finer = is_coarse[doubtful] & (seen[:, SCORE] >= bars.usual)
         rows[doubtful[finer], POINTS:TURNS] = seen[finer, POINTS:TURNS]
     rows[:, :SCORE] += shifts
-    share = (rows[:, 2:4] - rows[:, :2]).prod(axis=1) / math.prod(picture.full)
     return Opinions(rows, from_probe, as_proposed, glance, study, second, share)
 
 
