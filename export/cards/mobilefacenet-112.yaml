@@ -9,7 +9,7 @@ importer: onnx_folded
 input: {size: [112, 112], batch: 8}
 decision:  # measured by bench/verification/false_matches.py
   threshold: 0.46
-  source: chosen on 4,855 FairFace pairs of strangers of one labelled race and gender; misses measured on 120 LFW pairs
+  source: chosen on 4,780 FairFace pairs of strangers of one labelled race and gender; misses measured on 120 LFW pairs
   false_match_rate: 0.001
   false_non_match_rate: 0.05
   smallest_face: 42

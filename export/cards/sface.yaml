@@ -12,8 +12,8 @@ importer: sface
 input: {size: [112, 112], batch: 8}
 decision:  # measured on the small file, by bench/verification/false_matches.py
   threshold: 0.45
-  source: chosen on 4,855 FairFace pairs of strangers of one labelled race and gender; misses measured on 120 LFW pairs
+  source: chosen on 4,780 FairFace pairs of strangers of one labelled race and gender; misses measured on 120 LFW pairs
   false_match_rate: 0.001
-  false_non_match_rate: 0.0083
+  false_non_match_rate: 0.017
   smallest_face: 42  # LFW allows 28, but strangers that small match each other more often
   largest_yaw: 40
