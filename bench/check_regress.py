@@ -20,9 +20,9 @@ _SLOWING = """
 import time
 from facesieve.engine.backends.native.network import NativeNetwork
 
-def run(self, *arguments, real=NativeNetwork.run):
+def run(self, *arguments, real=NativeNetwork.run, **options):
     began = time.perf_counter()
-    outputs = real(self, *arguments)
+    outputs = real(self, *arguments, **options)
     end = began + (time.perf_counter() - began) * {factor}
     while time.perf_counter() < end:
         pass

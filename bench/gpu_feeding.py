@@ -26,8 +26,9 @@ from facesieve.engine.backend import open_backend
 from facesieve.engine.backends.tensorrt.driver import Gpu
 from facesieve.engine.backends.tensorrt.hosting import hosted
 from facesieve.engine.cpu import usable_cores
-from facesieve.engine.recipe import prepare, prepare_graphs
+from facesieve.engine.recipe import prepare, prepare_graphs, second_graph
 from facesieve.engine.settings import Settings
+from facesieve.export.card import SECOND_NETWORK
 from facesieve.export.child import Child
 from facesieve.export.errors import RunError
 
@@ -47,7 +48,8 @@ class Spent(NamedTuple):
 
 def measure(files: list[str], detector: str, count: int, repeats: int) -> list[dict[str, object]]:
     recipe = prepare(Settings(detector=detector, backend="onnxruntime"))
-    graph = prepare_graphs(recipe.card, open_backend("tensorrt"), "fp32")[0]["net"]
+    graphs = prepare_graphs(recipe.card, backend := open_backend("tensorrt"), "fp32")[0]
+    graphs[SECOND_NETWORK] = second_graph(backend, "fp32")[0]
     files = files * count
     with ExitStack() as stack:
         tally = str(Path(stack.enter_context(TemporaryDirectory()), "tally"))
@@ -55,7 +57,7 @@ def measure(files: list[str], detector: str, count: int, repeats: int) -> list[d
         workers = [
             stack.enter_context(Child("facesieve.bench.rigs.gpu_feeder")) for _ in range(count)
         ]
-        recipe = replace(recipe, graphs={"net": str(graph)}, address=address)
+        recipe = replace(recipe, graphs={k: str(v) for k, v in graphs.items()}, address=address)
         pairs: dict[str, list[tuple[Spent, Spent]]] = {mode: [] for mode in MODES}
         for turn in range(1 + repeats):  # the first warms up, and records the answers
             for mode, (single_pass, device_resizes) in MODES.items():

@@ -19,7 +19,7 @@ from facesieve.bench.timing.workloads import distinct
 from facesieve.engine import locator
 from facesieve.engine.coordinator.pool import Limits
 from facesieve.engine.coordinator.session import Session
-from facesieve.engine.recipe import Matching, prepare
+from facesieve.engine.recipe import Matching, prepare, with_second_opinion
 from facesieve.engine.task import Task
 from facesieve.export.child import serve
 from facesieve.export.errors import ConfigError, FacesieveError, RunError
@@ -39,7 +39,10 @@ class _Bench:
         if self._stopwatch is None:
             model = self.use.embedder
             matching = model and Matching(embedder=model, decision=None, references=[])
-            hosted = self._resources.enter_context(replace(self.recipe, matching=matching).hosted())
+            recipe = replace(self.recipe, matching=matching)
+            if recipe.card.weighing:  # a single pass may be followed by a whole search
+                recipe = with_second_opinion(recipe)
+            hosted = self._resources.enter_context(recipe.hosted())
             self._stopwatch = Stopwatch(hosted, self.use.fps, self.use.carve)
         if request.resized:
             self._stopwatch.resize(request.resized)

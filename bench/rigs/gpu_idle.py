@@ -32,7 +32,8 @@ class _Runner:
 
     def run(self, jobs: list[GpuJob]) -> list[GpuReply]:
         outputs = list(map(_outputs, jobs))
-        shapes = {name: (len(jobs), *values.shape[1:]) for name, values in outputs[0].items()}
+        pictures = sum(len(job.pixels) for job in jobs)
+        shapes = {name: (pictures, *values.shape[1:]) for name, values in outputs[0].items()}
         return answers(jobs, shapes, partial(_joined, outputs))
 
     def release(self) -> None:
@@ -43,8 +44,9 @@ def _outputs(job: GpuJob) -> dict[str, Floats]:
     request, flat = job.request, job.pixels.reshape(-1)
     key = request, flat[:: flat.size // _SAMPLES + 101].tobytes()
     if key not in _recorded:
-        canvas = np.empty((1, *request.canvas[::-1], 3), np.uint8)
-        resize_into(job.pixels[0], canvas[0], size=request.size)
+        canvas = np.empty((len(job.pixels), *request.canvas[::-1], 3), np.uint8)
+        for source, target in zip(job.pixels, canvas, strict=True):
+            resize_into(source, target, size=request.size)
         with _running:
             _recorded[key] = _network(request.graph).run(canvas)
     return _recorded[key]

@@ -73,7 +73,8 @@ def test_compile_needs_no_gpu():
     done = python("-m", "facesieve", "compile", "--target=rtx-2070", "--max-side=2048", "--json")
     rows = json.loads(done.stdout)
     assert {row["precision"] for row in rows} == {"fp16"}
-    assert rows[-1]["built"].endswith("1x2048x2048")
+    largest = {row["network"]: row["built"].split()[-1] for row in rows}
+    assert largest == {"net": "1x2048x2048", "onet": "256x48x48"}
     assert all(Path(row["file"]).stat().st_size > 100_000 for row in rows)
 
 
