@@ -1,4 +1,4 @@
-"""JPEG and MPO, decoded by libjpeg-turbo at a half, a quarter or an eighth where that is enough."""
+"""JPEG and MPO, decoded at a half, a quarter or an eighth where that is enough."""
 
 import io
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ from facesieve.engine.media.pixels import (
 )
 
 _MOST_REDUCTION = 8
-_LEAST_FOR_KERNELS = 2_000_000  # pixels
+_LEAST_FOR_KERNELS = 1_500_000  # pixels
 _SCAN_HEADER = 16  # bytes, at most
 # Complaints about a header that cameras really write, and that cost no pixel.
 _HARMLESS = ("Invalid SOS parameters", "unknown JFIF revision", "Unknown Adobe color", "bad ICC")
@@ -91,7 +91,7 @@ def _decode(data: bytes, layout: markers.JpegLayout, factor: int, **options: obj
 
 
 def _decode_reduced(data: bytes, layout: markers.JpegLayout, factor: int) -> Pixels | None:
-    if factor < 4 or layout.progressive or layout.width * layout.height < _LEAST_FOR_KERNELS:
+    if factor < 2 or layout.progressive or layout.width * layout.height < _LEAST_FOR_KERNELS:
         return None
     from facesieve.engine.media import jpeg_reduced  # Numba is slow to import
 

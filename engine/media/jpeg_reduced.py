@@ -1,12 +1,11 @@
-"""A sound, ordinary JPEG at a quarter or an eighth, through our own kernels.
+"""A sound, ordinary JPEG at a half, a quarter or an eighth, through our own kernels.
 
 libjpeg-turbo decodes every coefficient, even those that a reduction throws away. It remains the
 decoder for every other file, and for any file that shows the least irregularity here.
 """
 
-import math
 import struct
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple, cast
 
 import cv2
@@ -15,15 +14,15 @@ from numpy.typing import NDArray
 
 from facesieve.engine.frame import Pixels
 from facesieve.engine.media.jpeg_markers import JpegLayout
-from facesieve.kernels.jpeg import blocks, huffman
+from facesieve.kernels.jpeg import huffman, lanes, states
+from facesieve.kernels.jpeg.render import WAVES, render
 from facesieve.kernels.jpeg.unstuff import unstuff
 
 _SEQUENTIAL = (0xC0, 0xC1)
 _HUFFMAN, _QUANTISERS, _RESTART, _ADOBE, _COMMENT = 0xC4, 0xDB, 0xDD, 0xEE, 0xFE
 _LUMA_SAMPLINGS = (0x11, 0x12, 0x21, 0x22)
-_SHOWN = (0, 1, 2, 4)  # zigzag places of the mean, and of the slowest waves across, down and both
-_HALF_WAVE = sum(math.cos((2 * x + 1) * math.pi / 16) for x in range(4)) / 4  # its mean
-_GAINS = (1 / 8, _HALF_WAVE / 32**0.5, _HALF_WAVE / 32**0.5, _HALF_WAVE**2 / 4)
+# Each coefficient's place in zigzag order, for the four slowest waves down and across.
+_PLACES = np.array([[0, 1, 5, 6], [2, 4, 7, 13], [3, 8, 12, 17], [9, 11, 18, 24]])
 
 
 class _Component(NamedTuple):
@@ -43,7 +42,7 @@ def decode(data: bytes, layout: JpegLayout, factor: int) -> Pixels | None:
     """RGB or grey, with the sides divided by `factor` and rounded up. None if it is not for us."""
     try:
         components, interval, start = _read_scan(data, layout)
-        tables = _tables(tuple(component.codes for component in components))
+        tables, numbers = _tables(tuple(component.codes for component in components))
     except (ValueError, LookupError, struct.error):
         return None
     luma = components[0]
@@ -52,20 +51,19 @@ def decode(data: bytes, layout: JpegLayout, factor: int) -> Pixels | None:
     scan = np.frombuffer(data, np.uint8, offset=start)
     if columns * rows > 4 * len(scan):  # a block takes two bits at least
         return None
-    bits = np.empty(len(scan) + blocks.PADDING, np.uint8)
+    bits = np.empty(len(scan) + lanes.PADDING, np.uint8)
     ends = np.empty(-(-columns * rows // interval), np.int64)
     if not unstuff(scan, bits, ends):
         return None
-    bits[ends[-1] : ends[-1] + blocks.PADDING] = 0
 
     side = 8 // factor
     # At an eighth, colour that was halved both ways can be had at the same size as the rest.
-    sides = [side, *[2 if luma.across == luma.down == 2 else side] * (len(components) - 1)]
+    sides = [side, *[max(side, 2 if luma.across == luma.down == 2 else 1)] * (len(components) - 1)]
+    blocks, waves = _mcu(components, numbers, sides), _waves(components, sides)
     size = (columns * luma.across * side, rows * luma.down * side)
     planes = np.empty((len(components), size[1], size[0]), np.uint8)
-    if not blocks.decode(
-        bits, ends, interval, tables, _mcu(components, sides), columns, rows, planes
-    ):
+    read = _coefficients(bits, ends, tables, blocks, columns * rows, interval)
+    if not (read and render(*read, interval, blocks, waves, columns, rows, planes)):
         return None
     pixels: Pixels = planes[0]
     if len(components) == 3:
@@ -80,32 +78,67 @@ def _at_size(plane: Pixels, size: tuple[int, int]) -> Pixels:
     return plane if plane.shape == size[::-1] else cast(Pixels, cv2.resize(plane, size))
 
 
-def _mcu(components: list[_Component], sides: list[int]) -> NDArray[np.int64]:
-    """The rows that `blocks.decode` takes."""
-    rows = []
-    for number, ((across, down, quantisers, _), side) in enumerate(
-        zip(components, sides, strict=True)
-    ):
-        weights = [
-            round(quantisers[place] * gain * 2**blocks.WEIGHT_BITS)
-            for place, gain in zip(_SHOWN, _GAINS, strict=True)
-        ]
-        for top, left in np.ndindex(down, across):
-            rows.append(
-                [number, left * side, top * side, across * side, down * side, side, *weights]
-            )
+def _coefficients(
+    bits: NDArray[np.uint8],
+    ends: NDArray[np.int64],
+    tables: NDArray[np.uint32],
+    blocks: NDArray[np.int64],
+    mcus: int,
+    interval: int,
+) -> tuple[NDArray[np.uint8], NDArray[np.int64]] | None:
+    """Each lane's, and their lengths. In a very even picture, a lane may not fall into step."""
+    mcu_bytes = 2 * int((blocks[:, states.SIDE] ** 2).sum())
+    for count in (lanes.LANES, 1):
+        outputs = np.empty((count, mcus * mcu_bytes + lanes.SPARE), np.uint8)
+        by_lane, by_interval = np.empty(count, np.int64), np.empty_like(ends)
+        if lanes.read(bits, ends, tables, blocks, outputs, by_lane, by_interval):
+            return (outputs, by_lane) if (by_interval[:-1] == interval * mcu_bytes).all() else None
+    return None
+
+
+def _mcu(
+    components: list[_Component], tables: list[tuple[int, ...]], sides: list[int]
+) -> NDArray[np.int64]:
+    """The rows that `states` describes."""
+    rows = [
+        [number, *tables[number], side, left * side, top * side, across * side, down * side]
+        for number, ((across, down, *_), side) in enumerate(zip(components, sides, strict=True))
+        for top in range(down)
+        for left in range(across)
+    ]
     return np.array(rows, np.int64)
 
 
+def _waves(components: list[_Component], sides: list[int]) -> NDArray[np.float32]:
+    waves = np.zeros((len(components), WAVES, WAVES), np.float32)
+    for own, component, side in zip(waves, components, sides, strict=True):
+        steps = np.take(component.quantisers, _PLACES[:side, :side]).reshape(-1, 1)
+        own[: side**2, : side**2] = steps * _mean_waves(side)
+    return waves
+
+
+@cache
+def _mean_waves(side: int) -> NDArray[np.float64]:
+    """For each coefficient, its wave's mean over each pixel of the reduced block."""
+    along = np.cos(np.outer(range(side), np.arange(8) + 0.5) * np.pi / 8) / 2
+    along[0] /= 2**0.5
+    along = along.reshape(side, side, -1).mean(axis=2)
+    return cast(NDArray[np.float64], np.kron(along, along))
+
+
 @lru_cache(8)  # a camera uses the same codes in every file
-def _tables(codes: tuple[tuple[bytes, bytes], ...]) -> NDArray[np.uint32]:
-    built = {}
-    for is_ac, code in {each for pair in codes for each in enumerate(pair)}:
-        described = np.frombuffer(code, np.uint8)
-        built[is_ac, code] = huffman.build(described[:16], described[16:], not is_ac)
-        if not built[is_ac, code].size:
-            raise ValueError("no code")
-    return np.concatenate([built[each] for pair in codes for each in enumerate(pair)])
+def _tables(
+    codes: tuple[tuple[bytes, bytes], ...],
+) -> tuple[NDArray[np.uint32], list[tuple[int, ...]]]:
+    """And the numbers of each component's. Components share them, so that they stay in cache."""
+    tables, numbers = [np.zeros(huffman.TABLE_SIZE, np.uint32)], {}
+    for pair in dict.fromkeys(codes):
+        dc, ac = (np.frombuffer(code, np.uint8) for code in pair)
+        built = [huffman.build(code[:16], code[16:], code is dc) for code in (dc, ac)]
+        _require(all(table.size for table in built))
+        numbers[pair] = tuple(range(len(tables), len(tables) + 3))
+        tables += [*built, huffman.joined(built[1])]
+    return np.stack(tables), [numbers[pair] for pair in codes]
 
 
 def _read_scan(data: bytes, layout: JpegLayout) -> _Scan:

@@ -7,7 +7,7 @@ from llvmlite import ir
 
 from facesieve.kernels.jit import inlined, machine_step
 
-_I8, _I32, _I64 = map(ir.IntType, (8, 32, 64))
+_I1, _I16, _I32, _I64 = map(ir.IntType, (1, 16, 32, 64))
 
 
 def _load(builder: Any, address: Any, kind: ir.Type) -> Any:
@@ -47,8 +47,23 @@ def store_word(builder: Any, address: Any, word: Any) -> None:
 
 
 @machine_step
-def store_byte(builder: Any, address: Any, byte: Any) -> None:
-    builder.store(builder.trunc(byte, _I8), builder.inttoptr(address, _I8.as_pointer()))
+def load_short(builder: Any, address: Any) -> Any:
+    """A signed 16-bit number."""
+    return builder.sext(_load(builder, address, _I16), _I64)
+
+
+@machine_step
+def store_short(builder: Any, address: Any, number: Any) -> None:
+    builder.store(builder.trunc(number, _I16), builder.inttoptr(address, _I16.as_pointer()))
+
+
+@machine_step
+def rarely(builder: Any, condition: Any) -> Any:
+    """The condition, with word to the compiler that it is seldom true."""
+    expect = builder.module.declare_intrinsic(
+        "llvm.expect", [_I64], ir.FunctionType(_I64, [_I64] * 2)
+    )
+    return builder.call(expect, [condition, _I64(0)])
 
 
 @machine_step
@@ -65,4 +80,4 @@ def shift_up(builder: Any, word: Any, count: Any) -> Any:
 
 @machine_step
 def low_zeros(builder: Any, word: Any) -> Any:
-    return builder.cttz(word, ir.IntType(1)(0))
+    return builder.cttz(word, _I1(0))

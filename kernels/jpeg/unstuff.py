@@ -1,4 +1,4 @@
-"""Taking a scan's stuffed bytes and restart markers out, so that its bits can be read freely."""
+"""Taking a scan's stuffed bytes and markers out, so that its bits can be read freely."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,9 @@ from facesieve.kernels.jpeg.memory import address, load_word, low_zeros, store_w
 
 _ONES, _HIGHS = 0x0101010101010101, -0x7F7F7F7F7F7F7F80
 _FIRST_RESTART, _END = 0xD0, 0xD9
+GAP = (
+    2  # bytes of ones that take each marker's place. No code is all ones, so a reader stops there.
+)
 
 
 @kernel
@@ -42,7 +45,8 @@ def unstuff(scan: NDArray[np.uint8], bits: NDArray[np.uint8], ends: NDArray[np.i
             read, written = read + 2, written + 1
         elif interval < len(ends) and marker in (_END, _FIRST_RESTART + interval % 8):
             ends[interval] = written
-            read, interval = read + 2, interval + 1
+            bits[written : written + GAP] = 0xFF
+            read, written, interval = read + 2, written + GAP, interval + 1
             if marker == _END:
                 return interval == len(ends)
         else:

@@ -3,7 +3,7 @@
 import io
 import os
 import random
-from types import SimpleNamespace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -15,8 +15,8 @@ from facesieve.engine import medium
 from facesieve.engine.errors import EvidenceError
 from facesieve.engine.media import jpeg_reduced
 from facesieve.engine.media.jpeg_markers import read_layout
-from facesieve.kernels.jpeg import blocks
-from facesieve.kernels.jpeg.unstuff import unstuff
+from facesieve.kernels.jpeg import huffman, lanes, render
+from facesieve.kernels.jpeg.unstuff import GAP, unstuff
 from support.guarded import guarded, needs_guard_pages
 
 OPTIONS = [
@@ -46,7 +46,7 @@ def difference(data, factor):
 
 
 @pytest.mark.parametrize("options", OPTIONS)
-@pytest.mark.parametrize("factor", [4, 8])
+@pytest.mark.parametrize("factor", [2, 4, 8])
 def test_the_pixels_are_close_to_libjpegs(portrait, options, factor):
     assert difference(encoded(cv2.resize(portrait, (1301, 1517)), **options), factor) < 1.2
 
@@ -64,6 +64,28 @@ def test_colour_that_is_halved_only_downwards(portrait):
 def test_what_phones_write(data):
     for path in (data / "phone").glob("*.jpg"):
         assert difference(path.read_bytes(), 4) < 2
+        assert difference(path.read_bytes(), 2) < 1.2
+
+
+@pytest.mark.parametrize("options", [*OPTIONS, {"restart_marker_blocks": 1}])
+def test_four_lanes_fall_into_step_and_give_what_one_does(portrait, options, monkeypatch):
+    data, read, tried = encoded(cv2.resize(portrait, (1301, 1517)), **options), lanes.read, []
+    monkeypatch.setattr(lanes, "read", lambda *given: tried.append(len(given[4])) or read(*given))
+    pixels = ours(data, 2)
+    monkeypatch.setattr(lanes, "LANES", 1)
+    assert np.array_equal(pixels, ours(data, 2))
+    assert tried == [4, 1]
+
+
+@pytest.mark.parametrize("options", [{}, {"optimize": True}, {"optimize": True, "mode": "L"}])
+def test_a_blank_picture_where_no_lane_can_tell_its_place(options):
+    assert difference(encoded(np.full((3001, 3003, 3), 90, np.uint8), **options), 4) == 0
+
+
+def test_a_restart_in_the_wrong_place_is_left_to_libjpeg(portrait):
+    data = encoded(portrait[:64, :64], restart_marker_blocks=6)
+    assert ours(data, 2) is not None
+    assert ours(data.replace(b"\xff\xdd\0\4\0\6", b"\xff\xdd\0\4\0\7"), 2) is None
 
 
 @pytest.mark.parametrize("options", [{"progressive": True}, {"mode": "CMYK"}, {"keep_rgb": True}])
@@ -106,22 +128,23 @@ def test_damage_strays_nowhere_and_passes_only_if_libjpeg_passes_it(portrait, mo
     def placed(array):
         copy = guarded(array.shape, array.dtype, at_end=chance.random() < 0.7)
         copy[...] = array
+        copy.flags.writeable = array.flags.writeable
         return copy
 
-    def checked_unstuff(scan, bits, ends):
-        given = placed(scan), placed(bits), placed(ends)
-        given[0].flags.writeable = False
-        is_sound = unstuff(*given)
-        bits[:], ends[:] = given[1:]
+    def checked(kernel, *given):
+        copies = [placed(a) if isinstance(a, np.ndarray) else a for a in given]
+        is_sound = kernel(*copies)
+        for array, copy in zip(given, copies, strict=True):
+            if isinstance(array, np.ndarray) and array.flags.writeable:
+                array[...] = copy
         return is_sound
 
-    def checked_decode(bits, ends, *others):
-        arguments = [bits[: ends[-1] + blocks.PADDING], ends, *others]
-        return blocks.decode(*(placed(a) if isinstance(a, np.ndarray) else a for a in arguments))
+    def checked_read(bits, ends, *others, read=lanes.read):
+        return checked(read, bits[: ends[-1] + GAP + lanes.PADDING], ends, *others)
 
-    monkeypatch.setattr(jpeg_reduced, "unstuff", checked_unstuff)
-    checked = SimpleNamespace(**vars(blocks) | {"decode": checked_decode})
-    monkeypatch.setattr(jpeg_reduced, "blocks", checked)
+    monkeypatch.setattr(jpeg_reduced, "unstuff", partial(checked, unstuff))
+    monkeypatch.setattr(jpeg_reduced, "render", partial(checked, render.render))
+    monkeypatch.setattr(lanes, "read", checked_read)
     rounds, passed = int(os.environ.get("FUZZ_ROUNDS", 2000)), 0
     for _ in range(rounds):
         data = mutated(chance.choice(sound), chance)
@@ -129,7 +152,7 @@ def test_damage_strays_nowhere_and_passes_only_if_libjpeg_passes_it(portrait, mo
             layout = read_layout(data)
         except Exception:
             continue
-        if layout.width and layout.height and ours(data, chance.choice([4, 8])) is not None:
+        if layout.width and layout.height and ours(data, chance.choice([2, 4, 8])) is not None:
             passed += 1
             try:
                 simplejpeg.decode_jpeg(data)
@@ -138,12 +161,20 @@ def test_damage_strays_nowhere_and_passes_only_if_libjpeg_passes_it(portrait, mo
     assert 0.02 * rounds < passed < 0.5 * rounds
 
 
-def test_the_kernel_refuses_arrays_that_are_too_small():
-    table = np.zeros(2 * blocks.TABLE_SIZE, np.uint32)
-    row = np.array([[0, 0, 0, 2, 2, 2, 1, 1, 1, 1]])
-    bits, ends, planes = np.zeros(300, np.uint8), np.array([44]), np.zeros((1, 2, 2), np.uint8)
-    assert blocks._fits(bits, ends, 1, table, row, 1, 1, planes)
-    assert not blocks._fits(bits, ends + 1, 1, table, row, 1, 1, planes)
-    assert not blocks._fits(bits, ends, 1, table[1:], row, 1, 1, planes)
-    assert not blocks._fits(bits, ends, 1, table, row, 2, 1, planes)
-    assert not blocks._fits(bits, ends, 1, table, row + 1, 1, 1, planes)
+def test_the_kernels_refuse_arrays_that_are_too_small():
+    tables, row = (
+        np.zeros((2, huffman.TABLE_SIZE), np.uint32),
+        np.array([[0, 1, 1, 1, 2, 0, 0, 2, 2]]),
+    )
+    bits, ends = np.zeros(44 + GAP + lanes.PADDING, np.uint8), np.array([44])
+    outputs, counts = np.zeros((1, lanes.SPARE), np.uint8), np.array([8])
+    sound = [bits, ends, tables, row, outputs, counts, counts]
+    assert lanes._fits(*sound)
+    for place, wrong in enumerate([bits[1:], ends + 1, tables[1:], row + 1, outputs[:, 1:]]):
+        assert not lanes._fits(*sound[:place], wrong, *sound[place + 1 :])
+
+    waves, planes = np.zeros((1, 16, 16), np.float32), np.zeros((1, 2, 2), np.uint8)
+    assert render._fits(outputs, counts, row, waves, 1, 1, planes)
+    assert not render._fits(outputs, 2 * counts, row, waves, 1, 1, planes)
+    assert not render._fits(outputs, 2 * counts, row, waves, 2, 1, planes)
+    assert not render._fits(outputs, counts, row + 1, waves, 1, 1, planes)
