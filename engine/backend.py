@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 class Network(ABC):
     """A compiled graph, for whoever holds a lock from its back end."""
 
+    any_shape = False  # whether a new shape costs it next to nothing
+
     @abstractmethod
     def run(self, pixels: "Pixels", recurring: bool = False) -> "Outputs":
         """Outputs by name for a contiguous NHWC batch, valid until the next call.

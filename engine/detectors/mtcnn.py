@@ -77,6 +77,8 @@ def run_batches(network: Network, name: str, crops: Pixels, count: int) -> NDArr
     heads, start = [], 0
     while start < count:
         size = large if count - start > large - small else small
+        if network.any_shape:
+            size = min(large, count - start)
         heads.append(_run(network, name, crops[start : start + size]).reshape(size, -1).copy())
         start += size
     return np.concatenate(heads)[:count]

@@ -1,7 +1,6 @@
 """Closer looks: small upright crops around boxes, shown to the detector many to a sheet."""
 
 import math
-from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -9,12 +8,12 @@ import numpy as np
 from facesieve.engine.detector import Detector
 from facesieve.engine.frame import Pixels
 from facesieve.engine.resize import resized
-from facesieve.engine.search.levels import stretch_face
+from facesieve.engine.search.levels import stretch_faces
 from facesieve.kernels.boxes import TURNS, Detections
 from facesieve.kernels.views import Views, from_views, in_cells, in_copies, views_of
 
 # Each shape costs every worker an engine, so a sheet's cells come in these columns and rows.
-_SHEETS = ((1, 1), (2, 1), (2, 2), (4, 2), (4, 3), (4, 4), (6, 4))
+_SHEETS = ((1, 1), (2, 1), (2, 2), (4, 2), (6, 2), (4, 4), (6, 4))
 _WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
@@ -27,12 +26,14 @@ class Magnifier:
     def __init__(self, pixels: Pixels, full: tuple[int, int]) -> None:
         self._copies, self.full = [pixels], full
 
-    def draw(self, views: Views, targets: Sequence[Pixels], face: float | None = None) -> None:
-        """Onto squares of one size, black where a view leaves the picture.
+    def draw(self, views: Views, sheet: Pixels, side: int, face: float | None = None) -> None:
+        """Onto a contiguous sheet's squares, row by row. Black where a view leaves the picture.
 
         Given the side of the face at their centres, it brightens any that is dim.
         """
-        side, (height, width) = len(targets[0]), self._copies[0].shape[:2]
+        (height, width), columns = self._copies[0].shape[:2], sheet.shape[1] // side
+        corners = ((side * (n % columns), side * (n // columns)) for n in range(len(views)))
+        targets = [sheet[y : y + side, x : x + side] for x, y in corners]
         matrices, regions = in_copies(views, width / self.full[0], height / self.full[1], side)
         for matrix, region, target in zip(matrices, regions.tolist(), targets, strict=True):
             halvings, x1, y1, x2, y2 = region
@@ -43,8 +44,8 @@ class Magnifier:
                 cv2.warpAffine(source, matrix, (side, side), target, _WARP)
             else:
                 target.fill(0)
-            if face:
-                stretch_face(target, face)
+        if face:
+            stretch_faces(sheet, targets, columns, face)
 
 
 def _halved(pixels: Pixels) -> Pixels:
@@ -80,7 +81,6 @@ def _on_sheet(
     columns, lines = next(shape for shape in _SHEETS if math.prod(shape) >= len(views))
     sheet = detector.new_canvas(*detector.canvas_size(columns * side, lines * side))
     sheet.fill(0)
-    corners = [(side * (index % columns), side * (index // columns)) for index in range(len(views))]
-    picture.draw(views, [sheet[y : y + side, x : x + side] for x, y in corners], face)
+    picture.draw(views, sheet, side, face)
     found = detector.detect(sheet, floor, recurring=True)
-    return in_cells(found, len(views), columns, side, face)
+    return in_cells(found, len(views), sheet.shape[1] // side, side, face)

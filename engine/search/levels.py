@@ -1,9 +1,12 @@
 """Stretching the levels of dark and hazy pictures."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
 from facesieve.engine.frame import Pixels
+from facesieve.kernels.levels import face_spans, sampled_levels
 
 Span = tuple[float, float]  # the levels that become black and nearly white
 
@@ -18,7 +21,7 @@ _SHARES = np.array([0.01, 0.85, 0.99])
 
 def dim_span(pixels: Pixels) -> Span | None:
     """The levels that hold most of a dark or hazy picture. None for any other, or a blank one."""
-    counts = np.bincount(pixels[::8, ::8].ravel(), minlength=256).cumsum()
+    counts = sampled_levels(pixels[::8].copy())
     low, bulk, high = counts.searchsorted(_SHARES * counts[-1]).tolist()
     if high - low >= NARROW:
         high = 1.5 * bulk if low < bulk < SHADOW else low
@@ -46,10 +49,9 @@ def _stretched(pixels: Pixels, span: Span, target: Pixels | None = None) -> Pixe
     return np.asarray(cv2.addWeighted(pixels, gain, pixels, 0, -low * gain, target))
 
 
-def stretch_face(crop: Pixels, face: float) -> None:
-    """In place, if the square of side `face` at the centre is in shadow or in haze."""
-    edge = int(len(crop) - face) // 2
-    centre = crop[edge : len(crop) - edge, edge : len(crop) - edge]
-    low, high, _, _ = cv2.minMaxLoc(centre.reshape(len(centre), -1))
-    if high - low < NARROW:
-        _stretched(crop, (low, high + _HEADROOM * (high - low)), crop)
+def stretch_faces(sheet: Pixels, cells: Sequence[Pixels], columns: int, face: float) -> None:
+    """In place, each cell whose square of side `face` at the centre is in shadow or in haze."""
+    spans = face_spans(sheet, len(cells), len(cells[0]), columns, face).tolist()
+    for cell, (low, high) in zip(cells, spans, strict=True):
+        if high - low < NARROW:
+            _stretched(cell, (low, high + _HEADROOM * (high - low)), cell)

@@ -98,7 +98,7 @@ def tilted(
     frame[0, 2:4], frame[0, TURNS] = (width, height), turns
     views = views_of(frame, side, float(max(width, height)), False)
     canvas = detector.new_canvas(side, side)
-    Magnifier(pixels, (width, height)).draw(views, [canvas])
+    Magnifier(pixels, (width, height)).draw(views, canvas, side)
     rows = detector.detect(canvas, threshold, recurring=True)
     rows = from_views(rows, views.repeat(len(rows), axis=0))
     rows[:, TURNS] = turns

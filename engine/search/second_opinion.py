@@ -18,7 +18,7 @@ def second_opinion(
     """For each box at its turn, the logit that it is a face, and the box as O-Net would draw it."""
     views = views_of(rows, _SIDE, float(_SIDE), False)
     crops = np.zeros((len(rows) + BATCHES["onet"][0], _SIDE, _SIDE, 3), np.uint8)
-    picture.draw(views, list(crops[: len(rows)]), _SIDE)
+    picture.draw(views, crops.reshape(-1, _SIDE, 3), _SIDE, _SIDE)
     head = run_batches(network, "onet", crops, len(rows))
     redrawn = rows.copy()
     redrawn[:, :SCORE] = (_CORNERS + head[:, 2:6]) * _SIDE

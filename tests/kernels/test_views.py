@@ -30,16 +30,16 @@ def test_a_view_shows_each_place_where_its_matrix_says(size, turns):
         views_of(face(410 + 310j, size, turns=turns), 96, 48.0, False),
         np.ones((96, 96, 3), "u1"),
     )
-    Magnifier(pixels, (806, 602)).draw(views, [crop])
+    Magnifier(pixels, (806, 602)).draw(views, crop, 96)
     y, x = (np.average(axis + 0.5, weights=crop[..., 0]) for axis in np.indices((96, 96)))
     assert views[0] @ [x, y, 1] == pytest.approx([420, 320], abs=0.7)
 
 
 def test_a_view_far_outside_or_of_an_endless_box_is_black():
     rows = np.concatenate([face(-900 - 900j, 50), face(5 + 5j, 1e30)])
-    crops = np.ones((2, 48, 48, 3), np.uint8)
+    crops = np.ones((96, 48, 3), np.uint8)
     Magnifier(np.full((9, 9, 3), 200, np.uint8), (9, 9)).draw(
-        views_of(rows, 48, 24.0, False), crops
+        views_of(rows, 48, 24.0, False), crops, 48
     )
     assert not crops.any()
 

@@ -28,6 +28,8 @@ class _Plan(NamedTuple):
 class NativeNetwork(Network):
     """Every shape uses the same memory. `otherwise` gives a network for those not covered."""
 
+    any_shape = True
+
     def __init__(self, program: Program, isa: Isa, otherwise: Callable[[], Network]) -> None:
         self._otherwise = otherwise
         self._program, self._library = program, Library(program.code, isa)
