@@ -21,6 +21,7 @@ LARGE_SIDE, LARGE_BOOST = 3840, 1.5  # so long a picture keeps this many times `
 STRIP_ASPECT = 2  # a longer picture keeps the short side of one this long, and is tiled
 PROBE_FACE_SHARE = 0.2  # of the short side: the least face that the probe is meant for
 PROBE_MARGIN = 2.5  # that face in the probe, over the detector's smallest
+_LEAST_PROBE = 64  # its short side, for the tiniest icon
 PROBE_ASPECT = 2.5  # a longer picture is probed in tiles
 TILTED_PROBE = 1.28  # its long side, over the probe's short side
 SAME_FACE = 0.3  # IoU between passes
@@ -105,9 +106,8 @@ class Proposer:
         """A small pass at every quarter turn, for close-ups and large turned faces."""
         if self.is_thin:
             return no_detections()
-        look = partial(
-            passes.pinwheel, self._detector, short_side=self._probe_side, threshold=floor
-        )
+        side = min(self._probe_side, max(_LEAST_PROBE, MAX_ENLARGEMENT * min(self.full)))
+        look = partial(passes.pinwheel, self._detector, short_side=side, threshold=floor)
         if max(self.size) > PROBE_ASPECT * (short := min(self.size)):
             side, overlap = round(PROBE_ASPECT * short), round(1.2 * short)
             look = partial(_tiled, look, side=side, overlap=overlap)
