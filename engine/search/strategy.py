@@ -20,6 +20,7 @@ EXAMINED, EXAMINED_AREA = 16, 640 * 640  # of one pass's boxes, for so many of i
 MOST_EXAMINED = 256
 MOST_FURTHER_TURNS = 3
 SQUEEZED = 0.65  # a face's width over its height, in a frame that is stored at half its width
+SQUEEZED_FRAME = 1.2  # and the most for that frame itself, which is half of a cinema's
 _DOUBTING_LOGIT = -1  # O-Net's, below which a turned box earns no further pass
 
 
@@ -82,7 +83,8 @@ class Search:
             found.append(self._examine(proposer.whole(bars.fair, turns), proposer.size))
         if self._settings.thorough:
             found += [self._examine(*each) for each in proposer.full_resolution(bars.likely)]
-        if any(_is_squeezed(row, bars) for row in best):
+        width, height = proposer.full
+        if width <= SQUEEZED_FRAME * height and any(_is_squeezed(row, bars) for row in best):
             found.append(self._widened())
         opinions, others = zip(*found, strict=True)
         return Findings(joined(opinions), np.concatenate(others), bars, proposer.is_dim)
