@@ -116,7 +116,7 @@ def job_time(args: argparse.Namespace, work: Path) -> Table:
 
 
 def f1(args: argparse.Namespace, work: Path) -> Table:
-    """The shipped tables' F1 at sizes that they lack, against a real run. The target is 0.02."""
+    """The shipped tables' F1 at sizes that they lack, against a real run. The target is 0.01."""
     samples, table = load_dataset(args.data / "wider-few"), []
     asked = [Settings(detector=args.detector, max_side=side) for side in (184, 240, 416, 800)]
     asked += [Settings(detector=args.detector, resize=percent) for percent in (30, 55)]

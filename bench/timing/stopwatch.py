@@ -72,7 +72,7 @@ class _TimedBackend(Backend):
 
 class _TimedNetwork(Network):
     def __init__(self, real: Network, backend: _TimedBackend) -> None:
-        self._real, self._timed = real, backend.timed
+        self._real, self._timed, self.any_shape = real, backend.timed, real.any_shape
 
     def run(self, pixels: Pixels, recurring: bool = False) -> "Outputs":
         shape = id(self), recurring and pixels.shape

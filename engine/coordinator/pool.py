@@ -31,6 +31,7 @@ from facesieve.export.errors import RunError
 
 _BATCH_JOBS, _BATCH_BYTES = 256, 16 << 20
 _WATCH_S = 0.2
+_KEPT_JOBS = 4  # so few are not worth sharing
 _START_TRIES, _START_S = 3, 30.0
 
 
@@ -184,10 +185,11 @@ class Pool:
                 case messages.Found(findings):
                     for ticket, finding in findings:
                         worker.jobs.pop(ticket).finished(finding)
-                case messages.Returned(tickets):
+                case messages.Returned(tickets, is_held_up):
                     queue = self._suspects if worker.alone else self._waiting
                     queue.extendleft(worker.jobs.pop(t) for t in reversed(tickets))
-                    worker.occupied, worker.batch, before = True, 1, len(worker.jobs)
+                    worker.occupied |= is_held_up
+                    worker.batch, before = 1, len(worker.jobs)
                 case messages.Ready(ready):
                     worker.ready, worker.since = ready, time.monotonic()
                 case messages.Broken(reason):
@@ -246,8 +248,17 @@ class Pool:
                         worker.condemned = f"out of memory: past the limit of {gib:.3g} GiB"
                     if worker.condemned:
                         worker.link.kill()
+                self._ask_to_share()
                 if self.lends_idle_cores:
                     self._lend_idle_cores()
+
+    def _ask_to_share(self) -> None:
+        """A batch that was sized by quick files may hold slow ones, while others stand idle."""
+        now = time.monotonic()
+        if any(not w.jobs and now - w.since > _WATCH_S / 2 for w in self._workers):
+            for worker in self._workers:
+                if len(worker.jobs) > _KEPT_JOBS and worker.ready:
+                    worker.link.send(messages.Share())
 
     def _lend_idle_cores(self) -> None:
         """So that one large file does not leave the rest of the machine idle."""

@@ -118,14 +118,19 @@ class Worker:
                 self._verdicts.put(message)
             elif isinstance(message, messages.Idle):
                 Hashes.idle_cores = message.cores
+            elif isinstance(message, messages.Share):
+                self._hand_back(self._backlog.take_back_half(), is_held_up=False)
         os._exit(0)  # the coordinator has gone
 
     def _report(self) -> None:
         while True:
             time.sleep(_BEAT_S)
             self._reporter.beat()
-            if tickets := self._backlog.take_back_if_held_up():
-                self._reporter.send(messages.Returned(tickets))
+            self._hand_back(self._backlog.take_back_if_held_up(), is_held_up=True)
+
+    def _hand_back(self, tickets: list[int], is_held_up: bool) -> None:
+        if tickets:
+            self._reporter.send(messages.Returned(tickets, is_held_up))
 
 
 def _import_numba_quickly() -> None:

@@ -23,7 +23,7 @@ class Undecoded(NamedTuple):
 
 
 class Backlog:
-    """The listening thread adds, the main thread takes, and the reporting thread hands back."""
+    """The listening thread adds, the main thread takes, and any other hands back."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
@@ -79,10 +79,20 @@ class Backlog:
             since = self._busy_since
             if since is None or time.monotonic() - since < _HAND_BACK_S:
                 return []
-            for _, reading in self._undecoded:
-                reading.close()
-            tickets = [file.ticket for file in self._undecoded]
-            tickets += [file.ticket for file in self._unopened]
-            self._undecoded.clear()
-            self._unopened.clear()
-            return tickets
+            return self._take_back(len(self._undecoded), len(self._unopened))
+
+    def take_back_half(self) -> list[int]:
+        """Not a listing, which another worker would have to begin again."""
+        with self._changed:
+            movable = sum(file.task.action != Action.LIST for file in self._unopened)
+            half = (len(self._undecoded) + movable) // 2
+            return self._take_back(max(0, half - movable), min(half, movable))
+
+    def _take_back(self, undecoded: int, unopened: int) -> list[int]:
+        """The last ones of each kind, in their order."""
+        tickets = [self._unopened.pop().ticket for _ in range(unopened)]
+        for _ in range(undecoded):
+            ticket, reading = self._undecoded.pop()
+            reading.close()
+            tickets.append(ticket)
+        return tickets[::-1]

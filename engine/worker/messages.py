@@ -37,6 +37,10 @@ class Idle(_Message):
     cores: int
 
 
+class Share(_Message):
+    """Other workers have nothing to do, so half of the tasks that wait should be returned."""
+
+
 class Opened(_Message):
     outcomes: list[tuple[int, Outcome]]
 
@@ -48,9 +52,10 @@ class Found(_Message):
 
 
 class Returned(_Message):
-    """Tasks that would wait behind a long one."""
+    """Tasks that would wait behind a long one, or that are shared."""
 
     tickets: list[int]
+    is_held_up: bool
 
 
 class Ready(_Message):
@@ -63,5 +68,5 @@ class Broken(_Message):
     reason: str
 
 
-ToWorker = Setup | Work | Verdict | Idle
+ToWorker = Setup | Work | Verdict | Idle | Share
 ToCoordinator = Opened | Found | Returned | Ready | Broken

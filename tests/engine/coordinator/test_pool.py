@@ -74,6 +74,14 @@ def test_a_long_video_is_not_a_hang_and_holds_up_no_other_file(tmp_path, faulty)
     assert len(set(faulty.pids("find"))) >= 2
 
 
+def test_slow_files_in_a_batch_of_quick_ones_are_shared_out(tmp_path, faulty):
+    files = {f"{n:04}": b"" for n in range(3000)}
+    files |= {f"{n:04}": picture(f"SLOW{n}") for n in range(2600, 2680)}
+    records = scan(make_folder(tmp_path, files), workers=2)
+    assert [record.status for record in records[2600:2680]] == ["ok"] * 80
+    assert (len(faulty.pids("find")), len(set(faulty.pids("find")))) == (80, 2)
+
+
 @pytest.mark.parametrize(("fault", "cause"), [("import", "no such library"), ("load", "")])
 def test_a_worker_that_cannot_start_stops_the_run(monkeypatch, fault, cause):
     monkeypatch.setenv("FAULTY_START", fault)

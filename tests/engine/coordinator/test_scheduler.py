@@ -158,7 +158,7 @@ class Worker:
         self.undecoded = deque(each for each in self.undecoded if each[0] not in returned)
         self.unopened = deque(each for each in self.unopened if each[0] not in returned)
         if returned:
-            self.reply(messages.Returned(returned))
+            self.reply(messages.Returned(returned, is_held_up=len(returned) % 2 == 1))
 
     def die(self):
         self.world.workers.remove(self)
