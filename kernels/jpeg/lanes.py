@@ -50,7 +50,8 @@ def read(
         lane[_BIT], lane[_INTERVAL] = _start(origin, ends, near, rows, address(outputs))
         lane[_STATE] = address(rows)
         lane[_OUTPUT] = lane[_ENTERED] = address(outputs[index])
-    lanes[:-1, _STOP], lanes[-1, _STOP] = lanes[1:, _BIT], origin + 8 * (ends[-1] + GAP)
+        lanes[index - 1, _STOP] = lane[_BIT]
+    lanes[-1, _STOP] = origin + 8 * (ends[-1] + GAP)
     by_interval[:] = 0
 
     busy = np.empty(LANES, np.int64)
