@@ -56,7 +56,7 @@ class Tiles:
     def _decoder(self, **options: str) -> av.VideoCodecContext:
         decoder = av.CodecContext.create("hevc", "r")
         decoder.extradata, decoder.thread_count = self._setup, 1
-        decoder.options = self._options | options
+        decoder.options = {**self._options, **options}
         return decoder
 
     @staticmethod

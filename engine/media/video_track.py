@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from fractions import Fraction
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsFloat
 
 import av
 from av.container import InputContainer
@@ -25,7 +24,7 @@ class SampledFrame(NamedTuple):
 class _Clock:
     """Time runs on, a frame's length at a time, wherever stamps are absent, stall or jump back."""
 
-    def __init__(self, unit_s: float, rate: Fraction | int) -> None:
+    def __init__(self, unit_s: float, rate: SupportsFloat) -> None:
         self._unit_s, self._usual_s = unit_s, 1 / float(rate)
         self._time_s = self._step_s = 0.0
         self._stamped: tuple[int, float] | None = None  # the last stamp, and its time

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import av
 import numpy as np
@@ -36,13 +36,13 @@ def frames(format: str, stream: BinaryIO, scale_needed: ScaleNeeded, fps: float)
 
 def decode(codec: str, data: bytes, setup: bytes = b"") -> tuple[Pixels, bool]:
     """The picture, and whether it is damaged."""
-    decoder = av.CodecContext.create(codec, "r")
+    decoder = cast(av.VideoCodecContext, av.CodecContext.create(codec, "r"))
     decoder.thread_count, decoder.options = 1, {"max_pixels": str(MAX_PIXELS)}
     decoder.extradata = setup + bytes(64) if setup else None
     pictures, cause = [], "it holds no picture"
     with logged_damage() as damage:
         try:
-            pictures = decoder.decode(own_packet(data)) or decoder.decode(None)  # type: ignore[attr-defined]
+            pictures = decoder.decode(own_packet(data)) or decoder.decode(None)
         except MemoryError:
             raise
         except av.FFmpegError as error:
