@@ -27,6 +27,7 @@ from facesieve.engine.media.sampling import FEW_FRAMES, is_sampled, sampling_rat
 _NAMES = {"jpeg2000": "Jpeg2K", "mcidas": "McIdas", "pnm": "Ppm", "webp": "WebP", "xv": "XVThumb"}
 _PAGED = ("dcx", "tiff")
 _ANIMATED = ("avif", "gif", "png", "webp")
+_BY_ROWS = ("BMP", "DIB", "GIF", "PCX", "PNG", "PPM", "SUN", "TGA", "TIFF")  # as Pillow names them
 _DEFAULT_DELAY_S = 0.1  # what browsers give a frame that asks for 10 ms or less
 _BAND_PIXELS = 1 << 24
 # What Pillow raises for a damaged file.
@@ -123,28 +124,21 @@ def _seek(image: ImageFile, index: int) -> bool:
     return True
 
 
-def _load(image: ImageFile) -> None:
+def _load(image: ImageFile, keep_rows: bool = False) -> None:
     check_size(*image.size)
     with _our_settings():
+        if keep_rows:  # on a truncated file, Pillow drops any memory that `load` itself made
+            image.load_prepare()
         image.load()
 
 
 def _still(image: ImageFile, scale_needed: ScaleNeeded, index: int = 0) -> Iterator[Frame]:
+    is_by_rows = image.format in _BY_ROWS
     try:
-        _load(image)
+        _load(image, is_by_rows)
     except (OSError, SyntaxError, ValueError):
         image.tile = []  # nothing more to read: the rows that were decoded stay
-        if image.format in (
-            "PNG",
-            "GIF",
-            "BMP",
-            "TIFF",
-            "PPM",
-            "DIB",
-            "PCX",
-            "SUN",
-            "TGA",
-        ) and _has_rows(image):
+        if is_by_rows and _has_rows(image):
             yield _frame(image, scale_needed, index)
         raise
     yield _frame(image, scale_needed, index)

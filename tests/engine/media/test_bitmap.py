@@ -85,3 +85,12 @@ def test_a_pcx_need_not_start_at_the_origin(portrait):
     content = encode(portrait[:20, :30], "PCX")
     moved = content[:4] + bytes([1, 0, 1, 0, 30, 0, 20, 0]) + content[12:]
     assert np.array_equal(only_frame(moved).pixels, portrait[:20, :30])
+
+
+@pytest.mark.parametrize("format", ["BMP", "GIF", "PCX", "PPM", "TIFF"])
+def test_a_truncated_picture_gives_the_rows_that_survive(portrait, format):
+    content = encode(portrait, format)
+    [whole], _ = decode(content)
+    [frame], error = decode(content[: len(content) * 2 // 3])
+    assert "truncated" in str(error)
+    assert np.array_equal(frame.pixels[296], whole.pixels[296])  # a GIF is interlaced
