@@ -183,7 +183,7 @@ def main() -> int:
     parser.add_argument("--script", action="store_true", help="add the tuned OpenVINO script")
     parser.add_argument("--single-pass", action="store_true", help="add our single pass")
     parser.add_argument("--avx2", action="store_true", help="hold both sides to AVX2 (Linux)")
-    args = parser.parse_args()
+    args = parser.parse_intermixed_args()
     if args.avx2:
         os.environ.update(peers.AVX2_ONLY)
     print(f"{cpu_name()}, {'with' if has_vnni() else 'without'} VNNI")
