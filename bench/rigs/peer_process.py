@@ -4,6 +4,7 @@ Usage: peer_process.py PEER WEIGHTS SIDE THRESHOLD THREADS < paths > lines of JS
 """
 
 import json
+import os
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -99,7 +100,9 @@ def script(weights: str, side: int, threshold: float, threads: int) -> Detect:
         steps.input().model().set_layout(ov.Layout("NCHW"))
         if is_scrfd:
             steps.input().preprocess().convert_element_type(ov.Type.f32).mean(127.5).scale(128)
-        config = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+        config: Any = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+        if os.environ.get("ONEDNN_MAX_CPU_ISA") == "AVX2":  # or it would still choose bfloat16
+            config["INFERENCE_PRECISION_HINT"] = "f32"
         return core.compile_model(steps.build(), "CPU", config).create_infer_request()
 
     def detect(path: str) -> Any:
