@@ -29,6 +29,7 @@ _PAGED = ("dcx", "tiff")
 _ANIMATED = ("avif", "gif", "png", "webp")
 _BY_ROWS = ("BMP", "DIB", "GIF", "PCX", "PNG", "PPM", "SUN", "TGA", "TIFF")  # as Pillow names them
 _DEFAULT_DELAY_S = 0.1  # what browsers give a frame that asks for 10 ms or less
+_ORIENTATION_TAG = 274
 _BAND_PIXELS = 1 << 24
 # What Pillow raises for a damaged file.
 DAMAGE = (OSError, SyntaxError, ValueError, EOFError, LookupError, struct.error)
@@ -135,13 +136,18 @@ def _load(image: ImageFile, keep_rows: bool = False) -> None:
 def _still(image: ImageFile, scale_needed: ScaleNeeded, index: int = 0) -> Iterator[Frame]:
     is_by_rows = image.format in _BY_ROWS
     try:
-        _load(image, is_by_rows)
+        _load(image, is_by_rows and not _is_transposed_tiff(image))
     except (OSError, SyntaxError, ValueError):
         image.tile = []  # nothing more to read: the rows that were decoded stay
         if is_by_rows and _has_rows(image):
             yield _frame(image, scale_needed, index)
         raise
     yield _frame(image, scale_needed, index)
+
+
+def _is_transposed_tiff(image: ImageFile) -> bool:
+    """Pillow gets one wrong if its memory was made before `load`."""
+    return getattr(image, "tag_v2", {}).get(_ORIENTATION_TAG) in (5, 6, 7, 8)
 
 
 def _has_rows(image: ImageFile) -> bool:
