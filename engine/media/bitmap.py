@@ -129,7 +129,7 @@ def _load(image: ImageFile, keep_rows: bool = False) -> None:
     check_size(*image.size)
     with _our_settings():
         if keep_rows:  # on a truncated file, Pillow drops any memory that `load` itself made
-            image.im = Image.core.new(image.mode, image.size)
+            image.im = Image.new(image.mode, image.size).im
         image.load()
 
 
